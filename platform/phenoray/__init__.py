@@ -1,0 +1,1 @@
+"""Predict every cross in every season from a few field trials."""

@@ -1,0 +1,1 @@
+"""A module per command: its settings and one function."""

@@ -1,0 +1,1 @@
+"""Trenotype to phenotype: weather tables, the season and crop presets."""

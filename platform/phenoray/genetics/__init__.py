@@ -1,0 +1,1 @@
+"""Kinship, population structure and marker selection."""

@@ -1,0 +1,1 @@
+"""The model interface, its registry, the executor protocol and the models."""

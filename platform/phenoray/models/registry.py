@@ -1,0 +1,22 @@
+"""The models by name. Each is imported only when it is asked for."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from phenoray.errors import InputError
+
+if TYPE_CHECKING:
+    from phenoray.models.interface import Model
+
+MODELS = {
+    "bistage": "phenoray.models.bistage.model:Bistage",
+    "progeny-mean": "phenoray.models.progeny_mean:ProgenyMean",
+}
+DEFAULT_MODEL = "bistage"
+
+
+def model_class(name: str) -> "type[Model[Any]]":
+    if name not in MODELS:
+        raise InputError(f"There is no model '{name}'. Choose from: {', '.join(MODELS)}.")
+    found: type[Model[Any]] = pkgutil.resolve_name(MODELS[name])
+    return found

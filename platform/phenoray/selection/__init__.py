@@ -1,0 +1,1 @@
+"""Scores of crosses, and the crossing plan."""

@@ -1,0 +1,1 @@
+"""Synthetic breeding programmes with known truth."""
