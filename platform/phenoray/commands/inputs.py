@@ -1,0 +1,36 @@
+"""Reading what commands take: data folders and fitted runs."""
+
+from typing import TYPE_CHECKING, Any
+
+from phenoray.commands.job import Job
+from phenoray.commands.results import FORMAT_KEY, FORMAT_VERSION, RECORD_FILE, read_record
+from phenoray.errors import InputError
+
+if TYPE_CHECKING:
+    from phenoray.models.predictor import Predictor
+
+
+def fetch_source(job: Job, source: Any) -> Any:
+    """A local path for a location. Data frames are passed on as they are."""
+    return job.fetch(source) if isinstance(source, str) else source
+
+
+def load_run(job: Job, location: str) -> "Predictor":
+    """The model that `fit` saved there, or that an experiment's `fit` step saved."""
+    from phenoray.models.predictor import Predictor
+
+    folder = job.fetch(location)
+    if (folder / "fit" / RECORD_FILE).is_file():
+        folder /= "fit"
+    record = read_record(str(folder))
+    if record is None or record["command"] != "fit":
+        raise InputError(f"{location} is not a fitted model. Give the --out of `phenoray fit`.")
+    if record[FORMAT_KEY] != FORMAT_VERSION:
+        raise InputError(f"{location} was written by another version of phenoray. Fit it again.")
+    job.hash_input("run", folder / RECORD_FILE)
+    try:
+        predictor = Predictor.load(folder)
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"The fitted model in {location} is damaged: {error}") from None
+    job.simulated = predictor.data.simulated
+    return predictor

@@ -1,0 +1,10 @@
+"""The commands by name. Each is imported only when it is asked for."""
+
+COMMANDS = {
+    "simulate": "Make a synthetic breeding programme, with its true values.",
+    "fit": "Fit a model to trials.",
+    "predict": "Predict every cross in every environment, or listed records.",
+    "select": "Choose the crosses to make, or the lines to keep.",
+    "run": "Run the steps of an experiment file.",
+    "ui": "Show MLflow's pages for the runs so far.",
+}
