@@ -1,5 +1,6 @@
 """Reading what commands take: data folders and fitted runs."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from phenoray.commands.job import Job
@@ -7,12 +8,27 @@ from phenoray.commands.results import FORMAT_KEY, FORMAT_VERSION, RECORD_FILE, r
 from phenoray.errors import InputError
 
 if TYPE_CHECKING:
+    from phenoray.data.dataset import Dataset
     from phenoray.models.predictor import Predictor
 
 
 def fetch_source(job: Job, source: Any) -> Any:
     """A local path for a location. Data frames are passed on as they are."""
     return job.fetch(source) if isinstance(source, str) else source
+
+
+def load_data(job: Job, source: Any, *, crop: str | None = None) -> "Dataset":
+    """A data folder or a file of trials; or a data frame of trials, or a mapping of frames."""
+    from phenoray.data.folder import dataset_from_frames, read_dataset
+
+    if isinstance(source, str):
+        data = read_dataset(job.fetch(source), crop=crop)
+    else:
+        frames = source if isinstance(source, Mapping) else {"trials": source}
+        data = dataset_from_frames(**frames, crop=crop)
+    job.inputs |= data.hashes
+    job.simulated = data.simulated
+    return data
 
 
 def load_run(job: Job, location: str) -> "Predictor":

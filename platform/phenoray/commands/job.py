@@ -25,7 +25,7 @@ from phenoray.commands.results import (
 )
 from phenoray.commands.settings import ResultSettings
 from phenoray.errors import InputError
-from phenoray.runtime.locations import copy_in, is_remote, local_path
+from phenoray.runtime.locations import copy_in, extended, is_remote, local_path
 from phenoray.runtime.tracking import TrackedRun
 
 if TYPE_CHECKING:
@@ -74,9 +74,14 @@ class Job:
             raise InputError(f"--out {out} would replace the input {location}.")
         return path
 
-    def hash_input(self, name: str, path: Path) -> None:
-        with path.open("rb") as file:
-            self.inputs[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    def hash_input(self, name: str, source: object) -> None:
+        """Record a file's hash, or those of a folder's files. A data frame has none."""
+        if isinstance(source, Path) and source.is_dir():
+            for file in sorted(filter(Path.is_file, source.iterdir())):
+                self.hash_input(f"{name}/{file.name}", file)
+        elif isinstance(source, Path):
+            with source.open("rb") as stream:
+                self.inputs[name] = hashlib.file_digest(stream, "sha256").hexdigest()
 
     def scratch(self) -> Path:
         """A new folder that goes away with the job."""
@@ -88,7 +93,7 @@ class Job:
 
         out = self.settings.out
         shared = is_remote(out)
-        storage = _beside_uri(out, PARTIAL_SUFFIX) if shared else str(self._workspace / "ray")
+        storage = extended(out, PARTIAL_SUFFIX) if shared else str(self._workspace / "ray")
         return RayExecutor(storage, workers=workers, on_report=self.report)
 
     def carry_out(self, function: Callable[..., None]) -> Result:
@@ -147,8 +152,3 @@ class Job:
                 if file.exists():
                     shutil.copyfile(file, folder / name)
         return tuple(folder.iterdir())
-
-
-def _beside_uri(uri: str, suffix: str) -> str:
-    path, sign, query = uri.partition("?")
-    return f"{path.rstrip('/')}{suffix}{sign}{query}"

@@ -28,6 +28,16 @@ def local_path(location: str) -> Path:
     return Path(open_location(location)[1])
 
 
+def within(location: str, name: str) -> str:
+    return extended(location, f"/{name}")
+
+
+def extended(location: str, suffix: str) -> str:
+    """A URI's options, after its `?`, stay at the end."""
+    path, sign, options = location.partition("?") if "://" in location else (location, "", "")
+    return f"{path.rstrip('/')}{suffix}{sign}{options}"
+
+
 def copy_in(location: str, folder: Path) -> Path:
     """Download a file or folder into `folder`, under its own name."""
     system, path = open_location(location)

@@ -1,0 +1,93 @@
+"""`phenoray fit`: a model fitted to trials, saved so that it predicts on any machine."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from phenoray.commands.inputs import load_data
+from phenoray.commands.job import Job
+from phenoray.commands.results import REPORT_FILE
+from phenoray.commands.settings import Positional, ResultSettings, Source
+from phenoray.models.registry import DEFAULT_MODEL, MODELS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from phenoray.models.predictor import Predictor
+
+
+class FitSettings(ResultSettings):
+    gives = "run"
+
+    data: Annotated[Source, Positional()]
+    """A data folder, or a single file of trials."""
+    model: str = Field(DEFAULT_MODEL, description=f"One of: {', '.join(MODELS)}.")
+    trait: list[str] = []
+    """A trait to predict. May be repeated. Default: all that the model can."""
+    crop: str | None = None
+    """The crop model's preset, if `data.yaml` names none."""
+    option: dict[str, Any] = {}
+    """One of the model's own settings. May be repeated."""
+    workers: Annotated[int, Field(ge=1)] | None = None
+    """How many Ray workers. Default: one per GPU, or else one per core."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """The same seed gives the same fit."""
+
+
+def fit(settings: FitSettings, job: Job) -> None:
+    import pandas as pd
+
+    from phenoray.data.csv_text import write_csv
+    from phenoray.models.predictor import Predictor
+
+    data = load_data(job, settings.data, crop=settings.crop)
+    job.say(
+        f"Read {len(data.trials):,} {'simulated ' if data.simulated else ''}records of "
+        f"{data.trials['genotype'].nunique():,} genotypes in "
+        f"{data.trials['environment'].nunique():,} environments."
+    )
+    for note in data.notes:
+        place = ", ".join(filter(None, [note.file, note.column]))
+        job.say(f"  {place}: {note.message} ({note.count:,})")
+    predictor = Predictor.fit(
+        settings.model,
+        data,
+        job.executor(settings.workers),
+        traits=list(dict.fromkeys(settings.trait)),
+        settings=settings.option,
+        seed=settings.seed,
+    )
+    predictor.save(job.folder)
+    job.details["model_settings"] = predictor.model.settings.model_dump(mode="json")
+    notes = pd.DataFrame(map(asdict, data.notes), columns=["file", "column", "message", "count"])
+    tables = {"notes": notes} | {
+        name.removesuffix(".csv"): table for name, table in predictor.model.tables().items()
+    }
+    for name, table in tables.items():
+        write_csv(table, job.folder / f"{name}.csv")
+    job.say(f"Fitted {settings.model} to {', '.join(predictor.model.traits)}.")
+    _write_report(job, predictor, tables)
+
+
+def _write_report(job: Job, predictor: "Predictor", tables: dict[str, "pd.DataFrame"]) -> None:
+    from phenoray.report.page import Facts, Heading, Section, Table, write_page
+
+    trials = predictor.data.trials
+    facts = {
+        "Model": predictor.name,
+        "Records": len(trials),
+        "Genotypes": trials["genotype"].nunique(),
+        "Environments": trials["environment"].nunique(),
+    }
+    traits = trials[predictor.model.traits].agg(["count", "mean", "std", "min", "max"]).T
+    sections: list[Section] = [
+        Facts(facts),
+        Heading("Traits"),
+        Table(traits.astype({"count": int}).reset_index(names="trait"), caption="As observed."),
+    ]
+    for name, table in tables.items():
+        if not table.empty:
+            title = "What reading filled or changed" if name == "notes" else name.replace("_", " ")
+            sections += [Heading(title.capitalize()), Table(table, caption=f"{name}.csv")]
+    write_page(job.folder / REPORT_FILE, "Fitted model", sections, simulated=job.simulated)

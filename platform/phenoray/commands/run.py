@@ -1,0 +1,145 @@
+"""`phenoray run`: the steps of an experiment file, each in a subfolder of one result."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import Field
+
+from phenoray.commands.framework import Command
+from phenoray.commands.job import Job
+from phenoray.commands.results import REPORT_FILE, Result
+from phenoray.commands.settings import Location, Positional, ResultSettings, Source
+from phenoray.errors import InputError
+from phenoray.runtime.locations import within
+
+EXAMPLE = "steps:\n  - fit: {trait: yield_mg_ha}\n  - predict"
+
+
+class RunSettings(ResultSettings):
+    experiment: Annotated[Location, Positional()]
+    """A YAML file that lists the steps."""
+    data: Source = None
+    """The data for the steps that name none, in place of the file's `data`."""
+    set: dict[str, Any] = {}
+    """STEP.KEY=VALUE changes one step's setting, and KEY=VALUE every step's that has it."""
+    out: Location = Field(
+        default_factory=lambda values: f"results/{Path(values['experiment']).stem}",
+        description="Where the results go: a path or a URI. Default: results/EXPERIMENT.",
+    )
+
+
+def run(settings: RunSettings, job: Job) -> None:
+    file = job.fetch(settings.experiment)
+    data, steps = _read_experiment(file, settings.experiment)
+    job.hash_input("experiment", file)
+    for key, value in settings.set.items():
+        _change(steps, key, value)
+    given = {"data": data if settings.data is None else settings.data}
+    planned = _check_steps(steps, given, settings.out)
+    results = {}
+    for name, (command, checked) in planned.items():
+        job.say(f"== {name}")
+        job.steps[checked.out] = job.folder / name
+        result = command.execute(checked, job)
+        assert result is not None
+        results[name] = result
+        job.simulated |= result.record["simulated"]
+    job.details["steps"] = list(results)
+    _write_report(job, Path(settings.experiment).stem, results)
+
+
+Steps = dict[str, tuple[Command, dict[str, Any]]]  # by the name of the step's folder
+
+
+def _read_experiment(file: Path, label: str) -> tuple[object, Steps]:
+    """The file's `data`, and its steps. A command's second step is NAME-2, and so on."""
+    try:
+        content = yaml.safe_load(file.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read {label}: {error}") from None
+    if isinstance(content, list):
+        content = {"steps": content}
+    if not (isinstance(content, dict) and isinstance(content.get("steps"), list)):
+        raise InputError(f"{label} needs a list of steps, such as:\n{EXAMPLE}")
+    if unknown := content.keys() - {"data", "steps"}:
+        raise InputError(f"{label}: '{unknown.pop()}' is not a key here. Choose from: data, steps.")
+    steps: Steps = {}
+    uses: Counter[str] = Counter()
+    for number, entry in enumerate(content["steps"] or [None], start=1):
+        match list(entry.items()) if isinstance(entry, dict) else [(entry, None)]:
+            case [(str(name), dict() | None as values)]:
+                command = Command.named(name)
+            case _:
+                raise InputError(f"{label}: step {number} should look like these:\n{EXAMPLE}")
+        if name == "run" or not issubclass(command.settings_class, ResultSettings):
+            raise InputError(f"{label}: '{name}' cannot be a step.")
+        uses[name] += 1
+        values = {_setting(key): value for key, value in (values or {}).items()}
+        steps[name if uses[name] == 1 else f"{name}-{uses[name]}"] = command, values
+    return content.get("data"), steps
+
+
+def _setting(key: object) -> str:
+    return str(key).replace("-", "_")
+
+
+def _change(steps: Steps, key: str, value: object) -> None:
+    path = key.split(".")
+    chosen = [steps[path.pop(0)]] if path[0] in steps and len(path) > 1 else list(steps.values())
+    path[0] = _setting(path[0])
+    chosen = [step for step in chosen if path[0] in step[0].settings_class.model_fields]
+    if not chosen:
+        raise InputError(f"--set {key}: no step has that setting. The steps: {', '.join(steps)}.")
+    for _, values in chosen:
+        values.update(_with_value(values, path, value))
+
+
+def _with_value(values: object, path: list[str], value: object) -> dict[str, Any]:
+    values = values if isinstance(values, dict) else {}
+    inner = _with_value(values.get(path[0]), path[1:], value) if path[1:] else value
+    return values | {path[0]: inner}
+
+
+def _check_steps(
+    steps: Steps, given: dict[str, object], out: str
+) -> dict[str, tuple[Command, ResultSettings]]:
+    """All are checked before the first runs. Each takes what it needs from the latest before it."""
+    planned = {}
+    for name, (command, values) in steps.items():
+        if "out" in values:
+            raise InputError(f"Step '{name}' cannot have its own `out`: it goes to --out/{name}.")
+        fields = command.settings_class.model_fields
+        taken = {key: value for key, value in given.items() if key in fields and value is not None}
+        if "data" in fields and "data" not in taken | values:
+            raise InputError(f"Step '{name}' needs data. Name it with --data.")
+        checked = command.check(taken | values | {"out": within(out, name)})
+        assert isinstance(checked, ResultSettings)
+        if checked.gives == "data" and given["data"] is not None and not planned:
+            raise InputError(f"This experiment makes its own data, in step '{name}'.")
+        if checked.gives == "run":
+            given.pop("predictions", None)  # they were an earlier model's
+        if checked.gives is not None:
+            given[checked.gives] = checked.out
+        planned[name] = command, checked
+    return planned
+
+
+def _write_report(job: Job, title: str, results: dict[str, Result]) -> None:
+    import pandas as pd
+
+    from phenoray.report.page import Table, write_page
+
+    rows = [
+        {
+            "step": name,
+            "seconds": result.record["duration_s"],
+            "report": next((job.folder / name).glob(f"*{REPORT_FILE}"))
+            .relative_to(job.folder)
+            .as_posix(),
+        }
+        for name, result in results.items()
+    ]
+    sections = [Table(pd.DataFrame(rows), caption="Each step has its own report.")]
+    write_page(job.folder / REPORT_FILE, f"Experiment {title}", sections, simulated=job.simulated)

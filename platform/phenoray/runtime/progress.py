@@ -1,0 +1,34 @@
+"""Progress of long work: a bar on a terminal, and a line now and then in a log."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+LOG_EVERY_S = 15.0
+
+
+class _LogLines:
+    """Turns each redrawing of a bar into a line of its own."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+    def flush(self) -> None:
+        pass
+
+
+def progress_bar(name: str, unit: str, total: int | None = None) -> Any:
+    layout = "{desc}: {n_fmt}" + ("/{total_fmt}" if total else "") + " {unit}, {elapsed}{postfix}"
+    if sys.stderr.isatty():
+        return tqdm(desc=name, unit=unit, total=total, bar_format=None if total else layout)
+    return tqdm(
+        desc=name,
+        unit=unit,
+        total=total,
+        bar_format=layout,
+        file=_LogLines(),
+        mininterval=LOG_EVERY_S,
+        miniters=1,
+    )
