@@ -1,0 +1,93 @@
+"""What `data.yaml` may say."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from phenoray.data.dataset import Product
+from phenoray.data.table import column_key
+from phenoray.errors import InputError
+
+SETTINGS_FILE = "data.yaml"
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+
+class Aliases(_Section):
+    """Other spellings of a name, each with the name to use."""
+
+    lines: dict[str, str] = {}
+    environments: dict[str, str] = {}
+
+
+class ExcludedRecord(_Section):
+    environment: str
+    genotype: str = ""
+    female: str = ""
+    male: str = ""
+
+
+class Exclusions(_Section):
+    environments: list[str] = []
+    lines: list[str] = []  # a genotype, or a parent with all of its crosses
+    records: list[ExcludedRecord] = []
+
+
+class DataSettings(_Section):
+    crop: str | None = None
+    products: dict[str, Product] = {}
+    simulated: bool = False
+    columns: dict[str, str] = {}  # the user's heading, and the clean name with its unit
+    blank_means_zero: list[str] = []
+    aliases: Aliases = Aliases()
+    exclusions: Exclusions = Exclusions()
+
+    @field_validator("crop")
+    @classmethod
+    def _lower_crop(cls, crop: str | None) -> str | None:
+        return crop.lower() if crop else None
+
+    @field_validator("products")
+    @classmethod
+    def _lower_types(cls, products: dict[str, Product]) -> dict[str, Product]:
+        return {name.lower(): product for name, product in products.items()}
+
+    @field_validator("columns")
+    @classmethod
+    def _clean_headings(cls, columns: dict[str, str]) -> dict[str, str]:
+        return {column_key(heading): name for heading, name in columns.items()}
+
+
+def check_settings(given: object, *, crop: str | None = None) -> DataSettings:
+    """`crop`, if given, takes the place of the one in the settings."""
+    if isinstance(given, DataSettings):
+        given = given.model_dump()
+    if not isinstance(given, Mapping):
+        raise InputError(f"{SETTINGS_FILE} has to hold `key: value` lines, such as `crop: maize`.")
+    filled = {key: value for key, value in given.items() if value not in ("", "null", "~", None)}
+    try:
+        return DataSettings.model_validate(filled | ({"crop": crop} if crop else {}))
+    except ValidationError as error:
+        problems = "; ".join(
+            f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}"
+            for problem in error.errors(include_input=False)[:5]
+        )
+        raise InputError(
+            f"{SETTINGS_FILE}: {problems}. Its keys are {', '.join(DataSettings.model_fields)}; "
+            "aliases and exclusions are listed under `lines` or `environments`."
+        ) from None
+
+
+def read_settings(path: Path, *, crop: str | None = None) -> DataSettings:
+    try:
+        # The base loader leaves every value as text, so 007 and NO stay names.
+        given = yaml.load(path.read_bytes(), yaml.BaseLoader) if path.is_file() else None
+    except (yaml.YAMLError, OSError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+    return check_settings(given or {}, crop=crop)
