@@ -35,13 +35,17 @@ def inner_holdouts(data: Dataset, seed: int) -> list[Holdout]:
     """
     random = np.random.default_rng(seed)
     trials = data.trials
-    by_environment = deal(pd.factorize(trials["environment"], sort=True)[0], ENVIRONMENT_PARTS, random)
+    by_environment = deal(
+        pd.factorize(trials["environment"], sort=True)[0], ENVIRONMENT_PARTS, random
+    )
     by_genotype = deal(genotype_groups(trials), GENOTYPE_PARTS, random)
     by_record = deal(np.arange(len(trials)), RECORD_PARTS, random)
     measured = trials[data.trial_traits].notna().to_numpy()
 
     def leaves_enough(holdout: Holdout) -> bool:
-        return bool(holdout.any() and (measured[~holdout].any(axis=0) == measured.any(axis=0)).all())
+        return bool(
+            holdout.any() and (measured[~holdout].any(axis=0) == measured.any(axis=0)).all()
+        )
 
     holdouts = []
     for part in range(INNER_HOLDOUTS):

@@ -102,6 +102,13 @@ def best_first(trials: Iterable[Trial]) -> list[Trial]:
     return sorted(trials, key=lambda trial: (-len(trial.losses), trial.losses[-1]))
 
 
+def default_device() -> str:
+    """Ray shows a process only the GPUs that it has been given."""
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 class SerialWorker:
     """The only worker, on a GPU if this process has one."""
 
@@ -113,9 +120,7 @@ class SerialWorker:
 
     @property
     def device(self) -> str:
-        import torch
-
-        return "cuda" if torch.cuda.is_available() else "cpu"
+        return default_device()
 
     def sum(self, values: "Tensor") -> "Tensor":
         return values

@@ -132,7 +132,9 @@ class Predictor:
             width = half_widths(self.interval_weights[name], self._experience[name].behind(records))
             tables.append(
                 identity.assign(
-                    trait=pd.Categorical.from_codes(np.full(len(records), number), self.model.traits),
+                    trait=pd.Categorical.from_codes(
+                        np.full(len(records), number), self.model.traits
+                    ),
                     predicted=predicted,
                     lower=np.maximum(predicted - width, trait.minimum),
                     upper=np.minimum(predicted + width, trait.maximum),

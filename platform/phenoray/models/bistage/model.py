@@ -1,0 +1,206 @@
+"""The bi-stage model behind the model interface."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from phenoray.crop.fields import FIELD_FACTORS, Fields
+from phenoray.crop.preset import Crop, crop_names, load_crop
+from phenoray.crop.season import Curves, Plants, Seasons
+from phenoray.crop.trenotypes import TRENOTYPES
+from phenoray.data.dataset import NO_NAME, Dataset, Environments, Product
+from phenoray.errors import InputError
+from phenoray.models.bistage.calibration import calibrate
+from phenoray.models.bistage.network import Weights
+from phenoray.models.bistage.objective import log_factors
+from phenoray.models.bistage.observations import AT_HARVEST, simulated_traits
+from phenoray.models.bistage.plants import Genotypes, Population, type_centres
+from phenoray.models.bistage.problem import build_problem
+from phenoray.models.bistage.settings import BistageSettings
+from phenoray.models.executor import Executor, Range, Space, default_device
+from phenoray.models.interface import Model
+from phenoray.models.kriging import PLACE_COLUMNS, fit_kriging, krige
+from phenoray.models.plant_types import TypeInheritance
+
+SEASONS_AT_ONCE = {"cpu": 32_768, "cuda": 4_194_304}  # the first keeps the work in cache
+
+
+class Bistage(Model[BistageSettings]):
+    settings_class = BistageSettings
+    space: ClassVar[Space] = {
+        "learning_rate": Range(0.03, 0.2, log=True),
+        "shrinkage": Range(0.5, 4.0, log=True),
+        "trait_weights": ["precision", "equal"],
+    }
+
+    @classmethod
+    def lacks(cls, data: Dataset) -> str | None:
+        if data.environments.weather is None:
+            return "weather, and each environment's latitude and planting date"
+        if data.crop is None:
+            return f"a crop: give `--crop` ({', '.join(crop_names())}), or `crop:` in data.yaml"
+        if not cls.predictable(data):
+            return "a trait that it simulates, such as yield_mg_ha, height_cm or flowering_days"
+        return None
+
+    @classmethod
+    def predictable(cls, data: Dataset) -> list[str]:
+        return [name for name in simulated_traits(data) if name in data.trials]
+
+    def fit(self, data: Dataset, executor: Executor) -> None:
+        assert data.crop is not None
+        problem = build_problem(data, load_crop(data.crop), self.settings, self.seed)
+        learnt = executor.train(calibrate, problem, name="calibration")
+        population, seasons = problem.population, problem.seasons
+        places = data.environments.table.loc[seasons["environment"].unique(), PLACE_COLUMNS]
+        factors = learnt["field_factors"].astype(np.float64)
+        self.state = {
+            "crop": population.crop.model_dump(mode="json"),
+            "lines": list(population.lines),
+            "types": list(population.types),
+            "products": [product.model_dump() for product in population.products],
+            "weights": {name: value.numpy() for name, value in problem.fixed.items()} | learnt,
+            "places": places,
+            "kriging": np.stack([fit_kriging(places, factor) for factor in factors.T]),
+            "standard_names": [data.traits[name].standard for name in self.traits],
+            "to_standard": np.array([data.traits[name].to_standard for name in self.traits]),
+            "genotypes": seasons.drop_duplicates("genotype")[
+                ["genotype", "female", "male", "type"]
+            ],
+        }
+
+    def predict(self, records: pd.DataFrame, environments: Environments) -> pd.DataFrame:
+        return self.predict_on_day(records, environments, AT_HARVEST)
+
+    def predict_on_day(
+        self, records: pd.DataFrame, environments: Environments, day: int
+    ) -> pd.DataFrame:
+        values = self.simulate(records, environments, self.state["standard_names"], day)
+        return pd.DataFrame(values.to_numpy() / self.state["to_standard"], columns=self.traits)
+
+    @torch.no_grad()
+    def simulate(
+        self,
+        records: pd.DataFrame,
+        environments: Environments,
+        outputs: Sequence[str],
+        day: int = AT_HARVEST,
+    ) -> pd.DataFrame:
+        """Any of the crop model's `OUTPUTS`, measured in the trials or not, in standard units."""
+        genotypes = Genotypes(self.population, records, default_device())
+        plants = genotypes.plants(self._weights)
+        return self._grow(
+            plants, genotypes.rows, records["environment"], environments, outputs, day
+        )
+
+    @torch.no_grad()
+    def curves(self, records: pd.DataFrame, environments: Environments) -> Curves:
+        """Every state and flow on every day."""
+        genotypes = Genotypes(self.population, records, default_device())
+        field, names = pd.factorize(records["environment"])
+        fields, factors = self._fields(environments, list(names))
+        return Seasons(fields, genotypes.rows, field).curves(
+            genotypes.plants(self._weights), factors
+        )
+
+    @torch.no_grad()
+    def trenotypes(self, genotypes: pd.DataFrame) -> pd.DataFrame:
+        distinct = Genotypes(self.population, genotypes, default_device())
+        values = distinct.plants(self._weights).trenotypes.cpu().numpy()[distinct.rows]
+        return pd.DataFrame(values, columns=TRENOTYPES, index=genotypes.index)
+
+    @torch.no_grad()
+    def infer_types(
+        self, genotypes: pd.DataFrame, inheritance: TypeInheritance, environments: Environments
+    ) -> NDArray[np.object_]:
+        """From the parents, and from which type's plants this one would grow most like."""
+        from_parents = inheritance.log_probabilities(genotypes)
+        chances = torch.tensor(from_parents, dtype=torch.float32).softmax(dim=1)
+        centres = type_centres(self._weights)[self.population.types.get_indexer(inheritance.names)]
+        blended = Genotypes(
+            self.population, genotypes.assign(type=inheritance.names[0]), default_device()
+        )
+        order = np.argsort(blended.rows)
+        plants = blended.plants(self._weights, centres=chances[order].to(centres) @ centres)
+        habit = self._habit(plants, blended.rows, environments)
+
+        known = self.state["genotypes"]
+        distinct = Genotypes(self.population, known, default_device())
+        habits = self._habit(distinct.plants(self._weights), distinct.rows, environments)
+        by_type = habits.groupby(known["type"].to_numpy())
+        mean = by_type.mean().reindex(inheritance.names).fillna(habits.mean()).to_numpy()
+        # The spread over all types: a cross's habit is far less certain than a tested hybrid's.
+        spread = habits.std(ddof=0).to_numpy() + 1e-6
+        distance = (((habit.to_numpy()[:, None] - mean) / spread) ** 2).sum(axis=-1)
+        types: NDArray[np.object_] = inheritance.names.to_numpy(dtype=object)
+        return types[(from_parents - distance / 2).argmax(axis=1)]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        genotypes = self.state["genotypes"]
+        factors = log_factors(torch.tensor(self.state["weights"]["field_factors"])).exp().numpy()
+        fields = pd.DataFrame(factors, self.state["places"].index, list(FIELD_FACTORS))
+        named = [name for name in genotypes if (genotypes[name] != NO_NAME).any()]
+        return {
+            "trenotypes": genotypes[named].join(self.trenotypes(genotypes)),
+            "field_factors": fields.rename_axis("environment").reset_index(),
+        }
+
+    @cached_property
+    def population(self) -> Population:
+        return Population(
+            Crop.model_validate(self.state["crop"]),
+            pd.Index(self.state["lines"]),
+            pd.Index(self.state["types"]),
+            [Product.model_validate(product) for product in self.state["products"]],
+        )
+
+    @property
+    def _weights(self) -> Weights:
+        weights = self.state["weights"]
+        return {name: torch.tensor(weights[name], device=default_device()) for name in weights}
+
+    def _fields(self, environments: Environments, names: list[str]) -> tuple[Fields, Tensor]:
+        """A trial that was fitted keeps its own factors. A new one borrows from its site."""
+        if environments.weather is None:
+            raise InputError("The crop model needs weather for the environments that it predicts.")
+        fields = Fields.of(environments, names, self.population.crop).to(default_device())
+        places, new_places = self.state["places"], environments.table.loc[names]
+        factors = np.column_stack(
+            [krige(each, places, new_places) for each in self.state["kriging"]]
+        )
+        fitted = places.index.get_indexer(names)
+        factors[fitted >= 0] = self.state["weights"]["field_factors"][fitted[fitted >= 0]]
+        return fields, log_factors(torch.tensor(factors).to(fields.tables))
+
+    def _grow(
+        self,
+        plants: Plants,
+        genotype: NDArray[np.intp],
+        environment: pd.Series,
+        environments: Environments,
+        outputs: Sequence[str],
+        day: int,
+    ) -> pd.DataFrame:
+        field, names = pd.factorize(environment)
+        fields, factors = self._fields(environments, list(names))
+        values = np.empty((len(outputs), len(field)), dtype=np.float32)
+        pieces = -(-len(field) // SEASONS_AT_ONCE[default_device()])
+        for rows in np.array_split(np.argsort(field, kind="stable"), pieces):
+            seasons = Seasons(fields, genotype[rows], field[rows], np.full(len(rows), day))
+            values[:, rows] = seasons.grow(plants, outputs, factors).cpu().numpy()
+        return pd.DataFrame(values.T, columns=list(outputs))
+
+    def _habit(
+        self, plants: Plants, genotype: NDArray[np.intp], environments: Environments
+    ) -> pd.DataFrame:
+        """Height, flowering and harvest index in the first trial."""
+        environment = pd.Series(self.state["places"].index[:1].repeat(len(genotype)))
+        outputs = ["height_cm", "flowering_days", "grain_dry_mg_ha", "biomass_dry_mg_ha"]
+        habit = self._grow(plants, genotype, environment, environments, outputs, AT_HARVEST)
+        return habit.assign(harvest_index=habit.pop(outputs[2]) / habit.pop(outputs[3]))

@@ -1,0 +1,159 @@
+"""Genotype to trenotype: loci, QTL, genes, polypeptides, proteins (section 2.2.1 of the paper).
+
+A parent without markers has a latent genotype: the chance of the second allele at each locus. A
+few numbers per line, its `ancestry`, set all of these, as linkage ties loci together in a real
+population. That leaves few enough unknowns for a prior to shrink a parent with little data.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from phenoray.data.dataset import Markers, parent_lines, positions_in
+from phenoray.models.bistage.settings import BistageSettings
+
+Weights = dict[str, Tensor]
+
+QTL_SHARE, DOMINANT_SHARE = 0.6, 0.3  # of loci, and of QTL, that start switched on
+DOMINANCE_CANDIDATE_SHARE = 0.24  # of loci: those that the dominance selector may switch on
+EPISTASIS_CANDIDATES, EPISTATIC_SHARE = 64, 0.5  # pairs of loci
+INTERACTION_SCALE = 0.3  # of dominance and epistasis, against additive effects
+GENE_BASELINE = 1.5  # most genes start expressed, in most genotypes
+INITIAL_DRAWS = 512
+
+
+@dataclass(frozen=True)
+class Pedigrees:
+    """Genotypes as pairs of lines, with only the lines that they use."""
+
+    lines: Tensor  # rows of `ancestry`
+    female: Tensor  # positions in `lines`
+    male: Tensor
+
+    @classmethod
+    def of(cls, genotypes: pd.DataFrame, known: pd.Index, device: str = "cpu") -> "Pedigrees":
+        """A line that is not known gets the row after the last: the average line."""
+        rows = np.stack([positions_in(known, parent) for parent in parent_lines(genotypes)])
+        lines, positions = np.unique(np.where(rows < 0, len(known), rows), return_inverse=True)
+        female, male = torch.as_tensor(positions.reshape(rows.shape), device=device)
+        return cls(torch.as_tensor(lines, device=device), female, male)
+
+
+def marker_alleles(markers: Markers, loci: int) -> NDArray[np.float32]:
+    """(lines, at most `loci`): evenly spaced markers, with missing calls at the mean."""
+    columns = np.unique(np.linspace(0, len(markers.names) - 1, loci).round().astype(int))
+    dosage = markers.dosage[:, columns]
+    called = dosage >= 0
+    mean = (dosage * called).sum(axis=0) / np.maximum(called.sum(axis=0), 1)
+    return (np.where(called, dosage, mean) / 2).astype(np.float32)
+
+
+def initial_network(
+    settings: BistageSettings, lines: int, outputs: int, alleles: Tensor | None, seed: int
+) -> tuple[Weights, Weights]:
+    """Fixed and learnt weights, such that each output starts with about unit variance.
+
+    `alleles` are those of the first lines, if there are markers.
+    """
+    generator = torch.Generator().manual_seed(seed)
+
+    def normal(*shape: int) -> Tensor:
+        return torch.randn(shape, generator=generator)
+
+    def selector(size: int, share: float) -> Tensor:
+        return share - torch.rand(size, generator=generator)
+
+    loci = settings.loci if alleles is None else alleles.shape[1]
+    frequency = torch.full((loci,), 0.5) if alleles is None else alleles.mean(0).clamp(0.01, 0.99)
+    dominance_loci = torch.randperm(loci, generator=generator)[
+        : int(DOMINANCE_CANDIDATE_SHARE * loci)
+    ]
+    fixed = {
+        "alleles": torch.empty(0, loci) if alleles is None else alleles,
+        "frequency": frequency,
+        "linkage": normal(outputs, loci) / outputs**0.5,
+        "dominance_loci": dominance_loci,
+        "epistasis_loci": torch.randint(loci, (2 * EPISTASIS_CANDIDATES,), generator=generator),
+    }
+    learnt = {
+        "ancestry": torch.zeros(lines, outputs),
+        # Real markers may be few, and a causal one must not start switched off.
+        "qtl_selector": selector(loci, QTL_SHARE if alleles is None else 1 + QTL_SHARE),
+        "dominance_selector": selector(
+            len(dominance_loci), DOMINANT_SHARE * QTL_SHARE / DOMINANCE_CANDIDATE_SHARE
+        ),
+        "epistasis_selector": selector(EPISTASIS_CANDIDATES, EPISTATIC_SHARE),
+        "additive": torch.zeros(loci, settings.genes),
+        "dominance": torch.zeros(len(dominance_loci), settings.genes),
+        "epistasis": torch.zeros(EPISTASIS_CANDIDATES, settings.genes),
+    }
+    ancestry_to_genes = torch.nn.init.orthogonal_(
+        torch.empty(outputs, settings.genes), 1, generator
+    )
+    genes_to_proteins = torch.nn.init.orthogonal_(
+        torch.empty(settings.genes, settings.proteins), 1, generator
+    )
+    genes_to_proteins[:, :outputs] = ancestry_to_genes.T[:, : settings.proteins]
+    learnt["polypeptide_to_protein"] = genes_to_proteins
+    learnt["folding"] = torch.eye(settings.proteins, outputs)
+
+    # Additive effects that read a latent line's ancestry back off its loci. Real markers owe
+    # nothing to that ancestry, so their effects start at zero.
+    draws = _latent_alleles(normal(INITIAL_DRAWS, outputs), fixed) - frequency
+    fixed["allele_scale"] = 1 / (2 * (draws if alleles is None else alleles).var(0).sum()).sqrt()
+    if alleles is None:
+        active = (learnt["qtl_selector"] > 0)[:, None] * fixed["linkage"].T
+        read_back = (draws @ active).std() * fixed["allele_scale"] * 2**0.5
+        learnt["additive"] = fixed["linkage"].T @ ancestry_to_genes / read_back
+    return fixed, learnt
+
+
+def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -> Tensor:
+    """(genotypes, outputs): each F1's departure from its type, in prior standard deviations."""
+    lines, marked = pedigrees.lines, weights["alleles"]
+    with_average = torch.nn.functional.pad(ancestry, (0, 0, 0, 1))
+    alleles = _latent_alleles(with_average[lines[lines >= len(marked)]], weights)
+    if len(marked):  # `lines` is sorted, and lines with markers come first
+        alleles = torch.cat([marked[lines[lines < len(marked)]], alleles])
+
+    # Equation 1. Dosage is a sum over the parents, so each line's share is computed once.
+    qtl = _switch(weights["qtl_selector"])
+    additive = weights["additive"] * (qtl * weights["allele_scale"])[:, None]
+    by_line = alleles @ additive - weights["frequency"] @ additive
+    gene_scores = by_line[pedigrees.female] + by_line[pedigrees.male] + GENE_BASELINE
+
+    def parents_at(loci: Tensor) -> tuple[Tensor, Tensor]:
+        chosen = alleles.index_select(1, loci)
+        return chosen.index_select(0, pedigrees.female), chosen.index_select(0, pedigrees.male)
+
+    def interaction(features: Tensor, selected: Tensor, effects: Tensor) -> Tensor:
+        return features @ (effects * (selected * INTERACTION_SCALE / len(effects) ** 0.5)[:, None])
+
+    # Equation 2. For whole alleles, the square is 1 just where the parents differ.
+    female, male = parents_at(weights["dominance_loci"])
+    dominant = qtl[weights["dominance_loci"]] * _switch(weights["dominance_selector"])
+    gene_scores = gene_scores + interaction((female - male) ** 2, dominant, weights["dominance"])
+
+    # Equation 3.
+    female, male = parents_at(weights["epistasis_loci"])
+    first, second = (female + male - female * male).chunk(2, dim=1)
+    epistatic = qtl[weights["epistasis_loci"]].view(2, -1).prod(0)
+    epistatic = epistatic * _switch(weights["epistasis_selector"])
+    gene_scores = gene_scores + interaction(first * second, epistatic, weights["epistasis"])
+
+    # Equations 6 to 8. `Bounds` applies the sigmoid.
+    polypeptides = gene_scores.relu() - GENE_BASELINE
+    return polypeptides @ weights["polypeptide_to_protein"] @ weights["folding"]
+
+
+def _latent_alleles(ancestry: Tensor, weights: Weights) -> Tensor:
+    return torch.addmm(weights["frequency"].logit(), ancestry, weights["linkage"]).sigmoid_()
+
+
+def _switch(selector: Tensor) -> Tensor:
+    """0 or 1, with the gradient passed straight through, so that training can flip it."""
+    return (selector > 0) + (selector - selector.detach())
