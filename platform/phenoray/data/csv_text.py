@@ -23,19 +23,20 @@ def unprotect(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, f"^'{_FORMULA}", r"\1")
 
 
-def write_csv(table: pd.DataFrame, path: str | Path, *, append: bool = False) -> None:
-    """Write the columns, not the index. With `append`, only an empty file gets the header."""
-    with Path(path).open("ab" if append else "wb") as stream:
-        write_csv_rows(table, stream, header=stream.tell() == 0)
+def write_csv(table: pd.DataFrame, target: str | Path | BinaryIO, *, header: bool = True) -> None:
+    """Write the columns, not the index, to a path or to an open binary stream.
 
-
-def write_csv_rows(table: pd.DataFrame, stream: BinaryIO, *, header: bool) -> None:
-    """As `write_csv`, into an open stream."""
+    A long table can go to one stream in chunks, with `header` for the first alone.
+    """
+    if isinstance(target, str | Path):
+        with Path(target).open("wb") as stream:
+            write_csv(table, stream, header=header)
+        return
     names = protect(pa.array([str(name) for name in table.columns], pa.string())).to_pylist()
     if header:
         line = io.StringIO()
         csv.writer(line, lineterminator="\n").writerow(names)
-        stream.write(line.getvalue().encode())
+        target.write(line.getvalue().encode())
     columns = [_cells(column) for _, column in table.items()]
     # Arrow quotes either all text or none, and plain names read better without.
     quoted = any(
@@ -46,7 +47,7 @@ def write_csv_rows(table: pd.DataFrame, stream: BinaryIO, *, header: bool) -> No
     options = pyarrow.csv.WriteOptions(
         include_header=False, batch_size=16_384, quoting_style="needed" if quoted else "none"
     )
-    pyarrow.csv.write_csv(pa.table(columns, names=names), stream, options)
+    pyarrow.csv.write_csv(pa.table(columns, names=names), target, options)
 
 
 def _cells(column: pd.Series) -> pa.Array:

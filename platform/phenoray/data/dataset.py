@@ -47,6 +47,7 @@ class Environments:
 
     table: pd.DataFrame
     weather: pd.DataFrame | None = None
+    notes: tuple["Note", ...] = ()  # when read on their own; a `Dataset` keeps all of its own
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class Dataset:
     simulated: bool = False
     notes: tuple[Note, ...] = ()
     hashes: dict[str, str] = field(default_factory=dict)  # SHA-256 by input file
+    aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # as in data.yaml
 
     @property
     def has_crosses(self) -> bool:

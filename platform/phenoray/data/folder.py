@@ -39,9 +39,10 @@ def dataset_from_frames(
     settings: GivenSettings = None,
     *,
     folds: pd.DataFrame | None = None,
+    crop: str | None = None,
 ) -> Dataset:
     """Each frame has the columns of the file of that name, and `settings` the keys of data.yaml."""
-    checked = check_settings(settings or {})
+    checked = check_settings(settings or {}, crop=crop)
     given = zip(
         TABLES, (trials, environments, weather, growth, markers, parents, folds), strict=True
     )
@@ -50,22 +51,34 @@ def dataset_from_frames(
     return _dataset(tables, checked, {name: _frame_sha256(frame) for name, frame in frames.items()})
 
 
-def read_environments(source: str | Path) -> Environments:
-    """New environments and their weather from a folder, or environments alone from a file."""
+def read_environments(source: str | Path | Mapping[str, pd.DataFrame]) -> Environments:
+    """New environments: a folder with `environments` and `weather`, or frames by those names."""
     wanted = ("environments", "weather")
-    paths, settings = _find(Path(source), wanted, None)
-    tables = {name: read_table(paths[name], settings.columns) for name in wanted if name in paths}
+    if isinstance(source, str | Path):
+        paths, settings = _find(Path(source), wanted, None)
+        tables = {key: read_table(paths[key], settings.columns) for key in wanted if key in paths}
+    else:
+        frames = {"environments": source} if isinstance(source, pd.DataFrame) else source
+        if "environments" not in frames:
+            raise InputError("Give the data frames under the keys 'environments' and 'weather'.")
+        settings = DataSettings()
+        tables = {key: frame_table(key, frames[key], {}) for key in wanted if key in frames}
     table = read_environment_table(tables["environments"], settings)
-    return _environments(table, tables, settings)
+    environments = _environments(table, tables, settings)
+    return Environments(environments.table, environments.weather, _notes(tables))
 
 
-def read_records(source: str | Path | pd.DataFrame) -> pd.DataFrame:
-    """`RECORD_COLUMNS` for each row, in order. Columns that identify nothing are not read."""
+def read_records(source: str | Path | pd.DataFrame, data: Dataset | None = None) -> pd.DataFrame:
+    """`RECORD_COLUMNS` for each row, in order. Columns that identify nothing are not read.
+
+    With `data`, names go through the same aliases as those of its trials did.
+    """
     if isinstance(source, pd.DataFrame):
         table = frame_table("records", source, {})
     else:
         table = read_table(Path(source), {})
-    return identify(table, DataSettings())[0].reset_index(drop=True)
+    settings = check_settings({"aliases": data.aliases} if data else {})
+    return identify(table, settings)[0].reset_index(drop=True)
 
 
 def _find(
@@ -113,7 +126,6 @@ def _dataset(tables: dict[str, Table], settings: DataSettings, hashes: dict[str,
         parents = read_parents(tables["parents"], settings)
     if "folds" in tables:
         folds = read_folds(tables["folds"], trials, settings)
-    notes: list[Note] = [note for table in tables.values() for note in table.notes]
     return Dataset(
         trials=trials.records,
         plot_means=trials.records.copy(deep=False),
@@ -126,8 +138,9 @@ def _dataset(tables: dict[str, Table], settings: DataSettings, hashes: dict[str,
         crop=settings.crop,
         products=settings.products,
         simulated=settings.simulated,
-        notes=tuple(notes),
+        notes=_notes(tables),
         hashes=hashes,
+        aliases=settings.aliases.model_dump(),
     )
 
 
@@ -153,6 +166,10 @@ def _environments(
     if "weather" not in tables:
         return Environments(table)
     return read_weather(tables["weather"], table, settings)
+
+
+def _notes(tables: dict[str, Table]) -> tuple[Note, ...]:
+    return tuple(note for table in tables.values() for note in table.notes)
 
 
 def _sha256(path: Path) -> str:

@@ -19,6 +19,7 @@ class _Description(BaseModel):
     simulated: bool
     notes: tuple[Note, ...]
     hashes: dict[str, str]
+    aliases: dict[str, dict[str, str]]
 
 
 def save_dataset(data: Dataset, folder: str | Path) -> None:
@@ -49,6 +50,7 @@ def save_dataset(data: Dataset, folder: str | Path) -> None:
         simulated=data.simulated,
         notes=data.notes,
         hashes=data.hashes,
+        aliases=data.aliases,
     )
     (folder / "dataset.json").write_text(description.model_dump_json(indent=1), encoding="utf-8")
 
@@ -79,4 +81,5 @@ def load_dataset(folder: str | Path) -> Dataset:
         simulated=description.simulated,
         notes=description.notes,
         hashes=description.hashes,
+        aliases=description.aliases,
     )

@@ -73,6 +73,10 @@ class Table:
     def unused(self) -> list[str]:
         return [key for key in self._positions if key not in self._used]
 
+    def skip(self, *keys: str) -> None:
+        """These columns are known, though nothing is read from them."""
+        self._used.update(keys)
+
     def require(self, *keys: str) -> None:
         """At least one of these columns has to be there."""
         if not any(key in self for key in keys):
@@ -149,7 +153,7 @@ class Table:
     ) -> pd.Series:
         """NaN where a cell, or the column, is missing.
 
-        A value may pass a limit by `leeway` times the column's mean, and is then only noted.
+        A value may pass a limit by `leeway` standard deviations, and is then only noted.
         """
         values = pd.Series(self._parse_numbers(key), index=self.rows)
         self.refuse(np.isinf(values), key, "it has to be a finite number.")
@@ -159,9 +163,9 @@ class Table:
             values = values.mask(marks)
         limits = f"between {low:g} and {high:g}" if high < np.inf else f"at least {low:g}"
         excess = (values - values.clip(low, high)).abs()
-        self.note(key, f"not {limits}, but near enough to be an adjusted mean: kept", excess > 0)
+        self.note(key, f"should be {limits}, but near enough for an adjusted mean", excess > 0)
         self.refuse(
-            excess > leeway * abs(values.mean()),
+            excess > leeway * values.clip(low, high).std(ddof=0),
             key,
             f"it has to be {limits}. Check the value and the unit, or leave the cell empty.",
         )

@@ -5,23 +5,23 @@ import pandas as pd
 
 from phenoray.data.dataset import Trait
 from phenoray.data.settings import DataSettings
-from phenoray.data.table import Table
+from phenoray.data.table import Table, some
 from phenoray.data.units import spellings
 
-# The traits of the crop model: stem, standard unit, and the most that is physically possible.
-_STANDARD = [
-    ("yield", "mg_ha", np.inf),
-    ("grain_dry", "mg_ha", np.inf),
-    ("biomass_dry", "mg_ha", np.inf),
-    ("leaf_stem_dry", "mg_ha", np.inf),
-    ("height", "cm", np.inf),
-    ("leaf_area_index", "", np.inf),
-    ("flowering", "days", np.inf),
-    ("maturity", "days", np.inf),
-    ("lodging", "pct", 100.0),
-    ("moisture", "pct", 100.0),
-]
-_LEEWAY = 0.25  # the adjusted means of a failed trial dip a little below zero
+# The traits of the crop model: stem, standard unit, and more than any whole trial reaches.
+_STANDARD = {
+    ("yield", "mg_ha"): 300.0,
+    ("grain_dry", "mg_ha"): 40.0,
+    ("biomass_dry", "mg_ha"): 120.0,
+    ("leaf_stem_dry", "mg_ha"): 120.0,
+    ("height", "cm"): 1000.0,
+    ("leaf_area_index", ""): 25.0,
+    ("flowering", "days"): 500.0,
+    ("maturity", "days"): 730.0,
+    ("lodging", "pct"): 100.0,
+    ("moisture", "pct"): 100.0,
+}
+_LEEWAY = 0.2  # the adjusted means of a failed trial dip a little below zero
 # Numbers that describe the layout of a trial and measure nothing.
 _LAYOUT = {"", "block", "rep", "replicate", "plot", "row", "range", "column", "col", "entry", "id"}
 _LAYOUT |= {"year", "site", "location", "latitude", "longitude", "date", "unnamed_0"}
@@ -34,15 +34,14 @@ def read_traits(table: Table, settings: DataSettings) -> tuple[pd.DataFrame, dic
         if key in _LAYOUT:
             continue
         name = table.heading(key)
-        trait = _standard_trait(name, key, settings.crop)
-        if trait is None and table.is_text(key):
+        if standard := _read_standard_trait(table, key, settings.crop):
+            numbers, trait = standard
+        elif table.is_text(key):
             table.note(key, "holds text, so not a trait", len(table.rows))
             continue
-        if trait is None:
+        else:
             numbers = table.numbers(key, 0.0 if key == "yield" else -np.inf, leeway=_LEEWAY)
             trait = _other_trait(name, key, numbers)
-        else:
-            numbers = table.numbers(key, trait.minimum, trait.maximum, leeway=_LEEWAY)
         if numbers.isna().all():
             table.note(key, "empty, so not a trait", len(table.rows))
             continue
@@ -50,11 +49,24 @@ def read_traits(table: Table, settings: DataSettings) -> tuple[pd.DataFrame, dic
     return pd.DataFrame(values, index=table.rows), traits
 
 
-def _standard_trait(name: str, key: str, crop: str | None) -> Trait | None:
-    for stem, unit, maximum in _STANDARD:
-        if conversion := spellings(stem, unit, crop=crop).get(key):
-            standard = f"{stem}_{unit}".rstrip("_")
-            return Trait(name, standard, conversion.factor, 0.0, maximum / conversion.factor)
+def _read_standard_trait(
+    table: Table, key: str, crop: str | None
+) -> tuple[pd.Series, Trait] | None:
+    for (stem, unit), most in _STANDARD.items():
+        names = spellings(stem, unit, crop=crop)
+        if key not in names:
+            continue
+        factor = names[key].factor
+        maximum = most / factor if unit == "pct" else np.inf
+        numbers = table.numbers(key, 0.0, maximum, leeway=_LEEWAY)
+        if numbers.quantile(0.25) * factor > most:
+            table.fail(
+                numbers.idxmax(),
+                key,
+                f"no crop passes {most / factor:g} in this unit, and most values here do. "
+                f"Name the column for its real unit: {some(names, 8)}.",
+            )
+        return numbers, Trait(table.heading(key), next(iter(names)), factor, 0.0, maximum)
     return None
 
 

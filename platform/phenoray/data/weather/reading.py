@@ -23,7 +23,7 @@ def read_weather(table: Table, environments: pd.DataFrame, settings: DataSetting
     table.require("environment", "site")
     key = "environment" if "environment" in table else "site"
     places = table.required_names(key, settings.aliases.environments)
-    table.text("site")  # beside `environment` it adds nothing, and is no unknown column
+    table.skip("site", "date")
     times, step = _read_times(table, places)
     hourly = step < _DAY
     variables = expected_variables(table.unused(), hourly=hourly)
@@ -63,7 +63,6 @@ def _read_times(table: Table, places: pd.Series) -> tuple[pd.Series, pd.Timedelt
     table.require("date", "time")
     key = "time" if "time" in table else "date"
     times = table.dates(key)
-    table.text("date")
     table.refuse(times.isna(), key, "every row needs its date. Fill it in or delete the row.")
     steps = times.sort_values().groupby(places).diff()
     step = min(steps[steps > pd.Timedelta(0)].mode().tolist(), default=_DAY)
@@ -79,18 +78,21 @@ def _read_variable(
     table: Table, variable: Variable, places: pd.Series, step: pd.Timedelta, required: bool
 ) -> pd.Series:
     """In the standard unit, with NaN in place of what is impossible."""
-    known = spellings(variable.stem, variable.unit)
-    if variable.unit == "mj_m2":
-        known[f"{variable.stem}_w_m2"] = Conversion(step.total_seconds() / 1e6)
+    stems = (variable.stem, *variable.also_called)
+    known: dict[str, Conversion] = {}
+    for stem in stems:
+        known |= spellings(stem, variable.unit)
+        if variable.unit == "mj_m2":
+            known[f"{stem}_w_m2"] = Conversion(step.total_seconds() / 1e6)
     key = next((key for key in known if key in table), None)
     if key is None:
         if required:
             table.require(*list(known)[:2])
         for other in table.unused():
-            if other == variable.stem or other.rpartition("_")[0] == variable.stem:
+            if other in stems or other.rpartition("_")[0] in stems:
                 raise InputError(
                     f"{table.file}, column '{table.heading(other)}': its unit is not known. "
-                    f"Name it one of {some(known, 8)}."
+                    f"Name it one of {some(list(known)[:6], 6)}."
                 )
         return pd.Series(np.nan, index=table.rows)
     given = table.numbers(key)
@@ -111,7 +113,7 @@ def _read_variable(
             impossible & (count > 3) & (share > _MOST_IMPOSSIBLE),
             key,
             f"{variable.name} lies between {low:g} and {high:g}. If the values are in another "
-            f"unit, name the column for it: {some(known, 8)}.",
+            f"unit, name the column for it: {some(list(known)[:6], 6)}.",
         )
     table.note(key, "impossible values, taken as missing", impossible)
     values = values.mask(impossible)

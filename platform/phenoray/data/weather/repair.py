@@ -61,23 +61,23 @@ def impute(values: Floats, run: Rows, steps_per_day: int, memory_days: list[floa
             shifts = _nearest_shifts(scaled, column, run, rows, steps_per_day)
             estimate = _mean(_at(series, run, rows, shifts))
             if memory:
-                kept = np.exp(-1 / (memory * steps_per_day))
-                for edge, far in ((-before, after), (after, before)):
-                    reading = _at(series, run, rows, edge[:, None])[:, 0]
-                    surprise = reading - _mean(_at(series, run, rows, edge[:, None] + shifts))
-                    # The weight of one end in a first-order autoregression pinned at both.
-                    far = np.where(
-                        np.isnan(_far_reading(series, run, rows, edge, far)), np.inf, far
-                    )
-                    near = np.abs(edge)
-                    weight = kept**near * (1 - kept ** (2 * far)) / (1 - kept ** (2 * (near + far)))
-                    estimate += weight * np.nan_to_num(surprise)
+                steps = np.stack([before, after], axis=1)
+                edges = steps * [-1, 1]
+                expected = [
+                    _mean(_at(series, run, rows, edge[:, None] + shifts)) for edge in edges.T
+                ]
+                surprise = _at(series, run, rows, edges) - np.stack(expected, axis=1)
+                estimate += _bridge(surprise, np.exp(-steps / (memory * steps_per_day)))
             filled[rows, column] = estimate
     return filled
 
 
-def _far_reading(series: Floats, run: Rows, rows: Rows, edge: Rows, far: Rows) -> Floats:
-    return _at(series, run, rows, (-np.sign(edge) * far)[:, None])[:, 0]
+def _bridge(ends: Floats, correlation: Floats) -> Floats:
+    """A first-order autoregression between its values at two ends, (rows, 2); NaN is no end."""
+    near = np.where(np.isnan(ends), 0.0, correlation)
+    far = near[:, ::-1]
+    between: Floats = np.nansum(ends * near * (1 - far**2) / (1 - (near * far) ** 2), axis=1)
+    return between
 
 
 def _short_gaps(series: Floats, run: Rows, longest: int) -> Rows:

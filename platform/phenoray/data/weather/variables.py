@@ -17,13 +17,14 @@ class Variable:
     memory_days: float = 0.0  # how long a departure from the usual lasts
     is_amount: bool = False  # summed over time, not averaged
     if_absent: str = ""
+    also_called: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
         return f"{self.stem}_{self.unit}"
 
 
-_AIR = Variable("temperature", "c", -70.0, (58.0, 58.0), spike=(20.0, 8.0), memory_days=2.0)
+_AIR = Variable("temperature", "c", -70.0, (58.0, 58.0), spike=(18.0, 8.0), memory_days=2.0)
 _SOIL_TEMPERATURE = Variable(
     "soil_temperature", "c", -50.0, (70.0, 70.0), spike=(12.0, 8.0), memory_days=4.0
 )
@@ -40,6 +41,7 @@ _ABOVE_GROUND = [
         spike=(70.0, 55.0),
         memory_days=1.0,
         if_absent="the dew point is taken to be the day's lowest temperature",
+        also_called=("relative_humidity", "rh"),
     ),
     Variable(
         "radiation",
@@ -49,6 +51,7 @@ _ABOVE_GROUND = [
         slack=0.2,
         is_amount=True,
         if_absent="estimated from the day's range of temperature (Hargreaves)",
+        also_called=("solar_radiation", "srad"),
     ),
     Variable(
         "rain",
@@ -57,9 +60,26 @@ _ABOVE_GROUND = [
         (1000.0, 300.0),
         is_amount=True,
         if_absent="a season with neither rain nor soil moisture is taken to be well watered",
+        also_called=("rainfall", "precipitation", "precip"),
     ),
-    Variable("wind", "m_s", 0.0, (50.0, 75.0), memory_days=0.5, if_absent="taken as 2 m/s"),
-    Variable("evapotranspiration", "mm", 0.0, (25.0, 3.0), slack=0.5, is_amount=True),
+    Variable(
+        "wind",
+        "m_s",
+        0.0,
+        (50.0, 75.0),
+        memory_days=0.5,
+        if_absent="taken as 2 m/s",
+        also_called=("wind_speed",),
+    ),
+    Variable(
+        "evapotranspiration",
+        "mm",
+        0.0,
+        (25.0, 3.0),
+        slack=0.5,
+        is_amount=True,
+        if_absent="computed for short grass (FAO-56 Penman-Monteith)",
+    ),
 ]
 _AT_DEPTH = re.compile(r"(soil_temperature|soil_moisture)_(\d+)cm(?=_)")
 
