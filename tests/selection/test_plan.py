@@ -133,6 +133,15 @@ def test_a_small_type_passes_on_the_share_that_it_cannot_fill():
     assert table["rank"].tolist() == [1, 2, 3, 4, 1]
 
 
+def test_of_equally_good_plans_the_one_with_the_best_crosses_is_taken():
+    crosses = factorial("123", "456")
+    crosses["score"] = crosses["female"].astype(float) + 1.1 * crosses["male"].astype(float)
+
+    plan = choose_plan(crosses, Limits(n=3))
+
+    assert pairs(plan) == [("3", "6"), ("2", "5"), ("1", "4")]
+
+
 def test_equal_scores_still_give_a_plan():
     assert len(choose_plan(factorial("ABCD", "WXYZ").assign(score=1.0), Limits(n=4)).table) == 4
 

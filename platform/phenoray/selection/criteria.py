@@ -48,6 +48,16 @@ class Goal:
         return "higher is better" if self.aim == "up" else "lower is better"
 
 
+def parse_range(value: object) -> object:
+    """The two ends of `60..70`, which may also be typed with a colon, a comma or a dash."""
+    if not isinstance(value, str):
+        return value
+    ends = re.split(r"\.\.|[:,–]|(?<=\d)\s*-", value)
+    if len(ends) != 2:
+        raise ValueError(f"expected LOW..HIGH, but found '{value}'")
+    return tuple(end.strip() for end in ends)
+
+
 def goal_for(trait: Trait, direction: Direction | None, bounds: tuple[float, float] | None) -> Goal:
     if direction and bounds:
         raise InputError("Give `--direction` or `--range`, not both.")
@@ -60,7 +70,7 @@ def goal_for(trait: Trait, direction: Direction | None, bounds: tuple[float, flo
             return Goal(usual)
     raise InputError(
         f"Say what is better for '{trait.name}': `--direction up`, `--direction down` "
-        "or `--range LOW HIGH`."
+        "or `--range LOW..HIGH`."
     )
 
 

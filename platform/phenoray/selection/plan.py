@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from phenoray.data.dataset import NO_NAME
 from phenoray.errors import InputError
@@ -26,30 +26,28 @@ from phenoray.selection.ilp import (
 )
 
 DEFAULT_SHARE_PER_PARENT = 0.25
+ASSORTING_WEIGHT = 1e-4  # on squared scores: enough for the solver to notice, and little more
 
 
 class Limits(BaseModel):
     """What a plan must keep to."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
-    n: int = Field(ge=1, description="Crosses (or lines) in the plan, shared equally among types.")
-    max_per_parent: int | None = Field(
-        default=None,
-        ge=1,
-        description="The most crosses for any line. Default: a quarter of the plan.",
-    )
-    max_per_female: int | None = Field(
-        default=None, ge=1, description="The most crosses per female, in place of that default."
-    )
-    max_per_male: int | None = Field(
-        default=None, ge=1, description="The most crosses per male, in place of that default."
-    )
-    allow_selfs: bool = Field(default=False, description="Allow A x A.")
-    allow_reciprocals: bool = Field(default=False, description="Allow both A x B and B x A.")
-    allow_within_group: bool = Field(
-        default=False, description="Allow crosses within a heterotic group."
-    )
+    n: PositiveInt
+    """How many crosses (or lines) the plan holds. Several types share them equally."""
+    max_per_parent: PositiveInt | None = None
+    """The most crosses for any line, in both roles together. Default: a quarter of the plan."""
+    max_per_female: PositiveInt | None = None
+    """The most crosses per female, in place of that default."""
+    max_per_male: PositiveInt | None = None
+    """The most crosses per male, in place of that default."""
+    allow_selfs: bool = False
+    """Allow A x A."""
+    allow_reciprocals: bool = False
+    """Allow both A x B and B x A."""
+    allow_within_group: bool = False
+    """Allow crosses within a heterotic group."""
 
 
 @dataclass(frozen=True)
@@ -173,7 +171,7 @@ def _cap_parents(
 
     quarter = math.ceil(limits.n * DEFAULT_SHARE_PER_PARENT)
     most, why = quarter, "a quarter of the plan"
-    if (chosen := maximise(scores, [*rules, cap(uncapped, most)])) is None:
+    if (chosen := _best(scores, [*rules, cap(uncapped, most)])) is None:
         if not feasible(rules):
             raise _impossible(rules)
         why = f"eased from {quarter}, a quarter of the plan, as there are too few parents"
@@ -189,8 +187,22 @@ def _refuse_caps_on_lines(limits: Limits) -> None:
         raise InputError("These trials hold lines, not crosses: leave out the caps per parent.")
 
 
-def _solve(scores: Floats, rules: list[Limit]) -> Positions:
+def _best(scores: Floats, rules: list[Limit]) -> Positions | None:
+    """Of plans with the highest total, one that crosses the best with the best.
+
+    Under additive scores, every pairing of the same parents has the same total.
+    """
     chosen = maximise(scores, rules)
+    if chosen is None:
+        return None
+    assorted = maximise(scores + ASSORTING_WEIGHT * (scores - scores.min()) ** 2, rules)
+    assert assorted is not None
+    tied = math.isclose(scores[assorted].sum(), scores[chosen].sum(), abs_tol=1e-9)
+    return assorted if tied else chosen
+
+
+def _solve(scores: Floats, rules: list[Limit]) -> Positions:
+    chosen = _best(scores, rules)
     if chosen is None:
         raise _impossible(rules)
     return chosen
