@@ -150,6 +150,6 @@ def distinct_genotypes(records: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.
 
 
 def parent_lines(records: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """Each record's two parents. An inbred line, or a check without pedigree, is both of its own."""
+    """Each record's two parents. An inbred line, or a check without pedigree, is both its own."""
     female, male, genotype = (records[name].astype(str) for name in ("female", "male", "genotype"))
     return female.where(female != NO_NAME, genotype), male.where(male != NO_NAME, genotype)

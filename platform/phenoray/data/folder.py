@@ -110,7 +110,7 @@ def _find(
 
 def _dataset(tables: dict[str, Table], settings: DataSettings, hashes: dict[str, str]) -> Dataset:
     trials = read_trials(tables["trials"], settings)
-    table = _all_environments(trials.records, tables, settings)
+    table = _all_environments(trials.environments, tables, settings)
     environments = _environments(table, tables, settings)
     traits = dict(trials.traits)
     growth = markers = parents = folds = None
@@ -145,10 +145,9 @@ def _dataset(tables: dict[str, Table], settings: DataSettings, hashes: dict[str,
 
 
 def _all_environments(
-    records: pd.DataFrame, tables: dict[str, Table], settings: DataSettings
+    bare: pd.DataFrame, tables: dict[str, Table], settings: DataSettings
 ) -> pd.DataFrame:
-    """Those described, then any others of the trials, about which nothing is known."""
-    bare = records[["environment"]].drop_duplicates()
+    """Those described, then any others of the trials, which are little more than a name."""
     parts = []
     if described := tables.get("environments"):
         parts.append(read_environment_table(described, settings))

@@ -20,6 +20,7 @@ from phenoray.errors import InputError
 # A heading that shows a line to be the header, as opposed to a title above it.
 _KEY_COLUMNS = {"environment", "site", "genotype", "female", "line"}
 _TITLE_LINES = 30
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: cp1252 fits nearly anything
 
 Renames = Mapping[str, str]
 
@@ -52,12 +53,13 @@ def _read_parquet(path: Path, renames: Renames) -> Table:
 
 
 def _read_text(path: Path, renames: Renames) -> Table:
-    decoded = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if decoded is None:
+    readings = charset_normalizer.from_bytes(
+        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=np.inf, enable_fallback=False
+    )
+    if not readings:
         raise InputError(f"{path.name} is not a text file. Save it as CSV in UTF-8.")
-    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    text = re.sub(r"\n +(?=\n)", "\n", text.replace("\r\n", "\n").replace("\r", "\n"))
     lines = text.split("\n", _TITLE_LINES)[:_TITLE_LINES]
     title_lines, delimiter, headings = _find_header(lines, renames)
     body = "".join(text.split("\n", title_lines + 1)[title_lines + 1 :])
@@ -88,7 +90,12 @@ def _read_text(path: Path, renames: Renames) -> Table:
             f"{ragged[0].actual_columns} cells, but the header has {len(headings)}. Check for a "
             f"missing cell, an unclosed quote, or a {delimiter!r} inside a value."
         ) from None
-    decimal_comma = delimiter == ";" and re.search(r";-?\d+,\d+[;\n]", body) is not None
+    if cells.columns[-1][-1].as_py().endswith("\n"):
+        raise InputError(
+            f"{path.name}, row {len(cells) + title_lines + 1}, column '{headings[-1]}': a quote "
+            "opens here and never closes, which would hide the rows below. Close or delete it."
+        )
+    decimal_comma = delimiter == ";" and re.search(r";-?\d+,\d+(?:[;\n]|$)", body) is not None
     return _table(path.name, headings, cells.columns, title_lines + 2, renames, decimal_comma)
 
 

@@ -71,7 +71,7 @@ def read_marker_matrix(table: Table, settings: DataSettings) -> Markers:
     if -1 in meaning and 2 in meaning:
         refuse(
             -1 if (calls == -1).sum() < (calls == 2).sum() else 2,
-            "the file has both -1 and 2. Code all calls 0/1/2 or -1/0/1, and leave missing ones empty.",
+            "the file has both -1 and 2. Code calls 0/1/2 or -1/0/1, and leave missing ones empty.",
         )
     missing = calls == _MISSING
     if -1 in meaning:

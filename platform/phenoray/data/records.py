@@ -30,8 +30,16 @@ def identify(
     check &= name != cross_names(female, male)
     female, male = female.mask(check, NO_NAME), male.mask(check, NO_NAME)
     one_parent = (female == NO_NAME) != (male == NO_NAME)
+    nameless = one_parent & (name == NO_NAME)
+    if nameless.any():
+        # A lone name in a parent's column is a check, unless it is a cross with a cell left out.
+        in_crosses = pd.concat([female[~one_parent], male[~one_parent]]).unique()
+        doubtful = nameless & (female + male).isin(in_crosses)
+        problem = "a cross needs both parents. Fill it in; a check goes in a `genotype` column."
+        table.refuse(nameless & (female == NO_NAME), "female", problem)
+        table.refuse(doubtful, "male", problem)
     table.note("male", "only one parent, so taken as a check without parents", one_parent)
-    name = name.mask(one_parent & (name == NO_NAME), female + male)
+    name = name.mask(nameless, female)
     parents = pd.DataFrame({"female": female, "male": male}).mask(one_parent, NO_NAME, axis=0)
     crossed = parents["female"] != NO_NAME
     table.refuse(

@@ -18,7 +18,7 @@ from phenoray.data.units import spellings
 from phenoray.errors import InputError
 
 BLANK_WORDS = ["", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "--", "–", "—", "?"]
-_BLANK_NUMBERS = [-99.0, -99.9, -999.0, -999.9, -9999.0]
+BLANK_NUMBERS = [-99.0, -99.9, -999.0, -999.9, -9999.0]
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _YES_NO = {"yes": 1.0, "y": 1.0, "true": 1.0, "1": 1.0, "1.0": 1.0}
@@ -111,6 +111,9 @@ class Table:
     def text(self, key: str) -> pd.Series:
         """Names as written: only an empty cell, or an absent column, is no name."""
         codes, distinct = self._distinct(key)
+        # Names that look the same are the same, whatever came along with a copy and paste.
+        distinct = pc.replace_substring(pc.utf8_normalize(distinct, "NFC"), "\xa0", " ")
+        distinct = pc.replace_substring_regex(distinct, r"[\x00\x{200b}\x{feff}]", "")
         return pd.Series(unprotect(distinct).take(codes), index=self.rows, dtype="str")
 
     def names(self, key: str, aliases: Mapping[str, str]) -> pd.Series:
@@ -157,8 +160,8 @@ class Table:
         """
         values = pd.Series(self._parse_numbers(key), index=self.rows)
         self.refuse(np.isinf(values), key, "it has to be a finite number.")
-        if low > max(_BLANK_NUMBERS):
-            marks = values.isin(_BLANK_NUMBERS)
+        if low > max(BLANK_NUMBERS):
+            marks = values.isin(BLANK_NUMBERS)
             self.note(key, "a mark such as -99, taken as missing", marks)
             values = values.mask(marks)
         limits = f"between {low:g} and {high:g}" if high < np.inf else f"at least {low:g}"

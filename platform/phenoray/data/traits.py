@@ -5,7 +5,7 @@ import pandas as pd
 
 from phenoray.data.dataset import Trait
 from phenoray.data.settings import DataSettings
-from phenoray.data.table import Table, some
+from phenoray.data.table import BLANK_NUMBERS, Table, some
 from phenoray.data.units import spellings
 
 # The traits of the crop model: stem, standard unit, and more than any whole trial reaches.
@@ -24,7 +24,7 @@ _STANDARD = {
 _LEEWAY = 0.2  # the adjusted means of a failed trial dip a little below zero
 # Numbers that describe the layout of a trial and measure nothing.
 _LAYOUT = {"", "block", "rep", "replicate", "plot", "row", "range", "column", "col", "entry", "id"}
-_LAYOUT |= {"year", "site", "location", "latitude", "longitude", "date", "unnamed_0"}
+_LAYOUT |= {"year", "site", "location", "latitude", "longitude", "date", "day", "unnamed_0"}
 
 
 def read_traits(table: Table, settings: DataSettings) -> tuple[pd.DataFrame, dict[str, Trait]]:
@@ -40,7 +40,10 @@ def read_traits(table: Table, settings: DataSettings) -> tuple[pd.DataFrame, dic
             table.note(key, "holds text, so not a trait", len(table.rows))
             continue
         else:
-            numbers = table.numbers(key, 0.0 if key == "yield" else -np.inf, leeway=_LEEWAY)
+            numbers = table.numbers(key)
+            negative = numbers[numbers < 0]
+            if key == "yield" or (len(negative) and negative.isin(BLANK_NUMBERS).all()):
+                numbers = table.numbers(key, 0.0, leeway=_LEEWAY)
             trait = _other_trait(name, key, numbers)
         if numbers.isna().all():
             table.note(key, "empty, so not a trait", len(table.rows))

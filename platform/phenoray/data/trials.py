@@ -23,6 +23,7 @@ class Trials:
     records: pd.DataFrame
     traits: dict[str, Trait]
     pedigrees: pd.DataFrame
+    environments: pd.DataFrame  # `environment`, and `site` and `year` as far as the trials say
 
 
 def read_trials(table: Table, settings: DataSettings) -> Trials:
@@ -55,7 +56,9 @@ def read_trials(table: Table, settings: DataSettings) -> Trials:
 
     values.insert(0, "plants_m2", plants_m2)
     records = _average(table, plots, _RECORD, values, n_plots[keep])
-    return Trials(records, traits, pedigrees)
+    places = plots[["environment"]].drop_duplicates()
+    places = places.assign(site=table.text("site"), year=table.numbers("year", 1800, 2200))
+    return Trials(records, traits, pedigrees, places)
 
 
 def read_growth(

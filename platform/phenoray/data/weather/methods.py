@@ -66,7 +66,7 @@ def hourly_temperature_c(tmin_c: Values, tmax_c: Values, sun: Sun) -> Values:
     Reference: Parton and Logan (1981), Agric. Meteorol. 23, 205-216.
     """
     peak_lag_h, decay, minimum_lag_h = 2.0, 2.2, 1.0
-    light_h = np.clip(sun.hours_above(0.0), 4, 20)[..., None]  # polar days still have a cycle
+    light_h = np.clip(sun.hours_above(0.0), 6, 20)[..., None]  # polar days still have a cycle
     low, high = tmin_c[..., None], tmax_c[..., None]
     coldest_h, sunset_h = 12 - light_h / 2 + minimum_lag_h, 12 + light_h / 2
 

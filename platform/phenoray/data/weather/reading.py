@@ -7,12 +7,14 @@ from phenoray.data.dataset import Environments
 from phenoray.data.settings import DataSettings
 from phenoray.data.table import Table, some
 from phenoray.data.units import Conversion, spellings
+from phenoray.data.weather.methods import Sun
 from phenoray.data.weather.repair import LONGEST_GAP_DAYS, Rows, find_faults, impute
 from phenoray.data.weather.soil import with_soil_summaries, with_water_limits
 from phenoray.data.weather.variables import Variable, expected_variables
 from phenoray.errors import InputError
 
 _HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
+_DIM_SKY = 0.45  # of the radiation above the atmosphere; a clear sky lets 0.75 through
 _MOST_IMPOSSIBLE = 0.05  # a larger share of one place's values points to a wrong unit
 
 
@@ -48,6 +50,8 @@ def read_weather(table: Table, environments: pd.DataFrame, settings: DataSetting
 
     weather = with_soil_summaries(weather).rename_axis([key, "time" if hourly else "date"])
     weather = weather.reset_index()
+    if "radiation_mj_m2" in weather:
+        _note_dim_radiation(table, weather, seasons.groupby(key)["latitude"].mean())
     if "soil_moisture_pct" in weather:
         site = weather[key] if key == "site" else weather[key].map(environments["site"])
         before = environments[["field_capacity_pct", "wilting_point_pct"]].count().sum()
@@ -56,6 +60,18 @@ def read_weather(table: Table, environments: pd.DataFrame, settings: DataSetting
         message = "field capacities and wilting points estimated from the site's soil moisture"
         table.note("", message, after - before)
     return Environments(environments, weather)
+
+
+def _note_dim_radiation(table: Table, weather: pd.DataFrame, latitude: pd.Series) -> None:
+    """A place whose brightest days are all dim was probably given as PAR, or in another unit."""
+    key, time = weather.columns[:2]
+    days = weather.groupby([key, weather[time].dt.normalize()])["radiation_mj_m2"].sum(min_count=1)
+    place, date = (days.index.get_level_values(level) for level in (0, 1))
+    sun = Sun.at(latitude.reindex(place).to_numpy(), date.day_of_year.to_numpy())
+    clearness = (days / np.maximum(sun.extraterrestrial_mj_m2(), 1)).groupby(level=0)
+    dim = clearness.quantile(0.95).loc[lambda share: share < _DIM_SKY].index
+    message = f"far below a clear sky even on the best days, so check the unit: {some(dim)}"
+    table.note("radiation_mj_m2", message, place.isin(dim))
 
 
 def _read_times(table: Table, places: pd.Series) -> tuple[pd.Series, pd.Timedelta]:
