@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from phenoray.commands.inputs import load_data
+from phenoray.commands.inputs import load_data, say_notes
 from phenoray.commands.job import Job
 from phenoray.commands.results import REPORT_FILE
 from phenoray.commands.settings import Positional, ResultSettings, Source
@@ -47,9 +47,7 @@ def fit(settings: FitSettings, job: Job) -> None:
         f"{data.trials['genotype'].nunique():,} genotypes in "
         f"{data.trials['environment'].nunique():,} environments."
     )
-    for note in data.notes:
-        place = ", ".join(filter(None, [note.file, note.column]))
-        job.say(f"  {place}: {note.message} ({note.count:,})")
+    say_notes(job, data.notes)
     predictor = Predictor.fit(
         settings.model,
         data,

@@ -1,6 +1,6 @@
 """Reading what commands take: data folders and fitted runs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from phenoray.commands.job import Job
@@ -8,7 +8,7 @@ from phenoray.commands.results import FORMAT_KEY, FORMAT_VERSION, RECORD_FILE, r
 from phenoray.errors import InputError
 
 if TYPE_CHECKING:
-    from phenoray.data.dataset import Dataset
+    from phenoray.data.dataset import Dataset, Note
     from phenoray.models.predictor import Predictor
 
 
@@ -29,6 +29,12 @@ def load_data(job: Job, source: Any, *, crop: str | None = None) -> "Dataset":
     job.inputs |= data.hashes
     job.simulated = data.simulated
     return data
+
+
+def say_notes(job: Job, notes: Iterable["Note"]) -> None:
+    for note in notes:
+        place = ", ".join(filter(None, [note.file, note.column]))
+        job.say(f"  {place}: {note.count:,} {note.message}")
 
 
 def load_run(job: Job, location: str) -> "Predictor":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from phenoray.commands.inputs import fetch_source, load_run
+from phenoray.commands.inputs import fetch_source, load_run, say_notes
 from phenoray.commands.job import Job
 from phenoray.commands.results import REPORT_FILE, is_csv, read_record
 from phenoray.commands.settings import Location, Positional, ResultSettings, Source
@@ -51,6 +51,7 @@ def predict(settings: PredictSettings, job: Job) -> None:
         source = fetch_source(job, settings.environments)
         environments = read_environments(source)
         job.hash_input("environments", source)
+        say_notes(job, environments.notes)
     request = Request(predictor, environments, settings.day, settings.trait)
     target = job.folder / MAIN_TABLE if is_csv(settings.out) else job.folder
     if settings.records is None:
@@ -60,7 +61,7 @@ def predict(settings: PredictSettings, job: Job) -> None:
         summary = write_grid(request, grid, target, settings.workers)
     else:
         source = fetch_source(job, settings.records)
-        records = read_records(source)
+        records = read_records(source, predictor.data)
         job.hash_input("records", source)
         subject = f"{len(records):,} listed records"
         _mention_unknown(job, records["environment"], environments)

@@ -5,15 +5,17 @@ import os
 import secrets
 import site
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from unittest.mock import DEFAULT, patch
 
 import ray
 from ray._private import ray_constants
+from ray._private.node import Node
 
 from phenoray.errors import InputError
 from phenoray.runtime.home import home_folder
@@ -42,9 +44,12 @@ LEAN = {
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
+# The usage reporter, the autoscaler and the relay of workers' logs. `ray.init` has no switch for them.
+UNUSED_HELPERS = ["start_api_server", "start_monitor", "start_log_monitor"]
 # Read by the driver, with any Ray.
 DRIVER = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",  # each checkpoint waits for the next check
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new console output prints even when told to be silent
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # it would turn Ctrl-C into a partial result
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a trial that fails has no loss to report
 }
@@ -119,7 +124,9 @@ def _start_embedded() -> None:
     os.environ.update(PRIVATE | LEAN)
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     ray_constants.ENABLE_RAY_CLUSTER = False  # Ray read its variable on import
-    with _environment({"HOME": str(private_home), "PYTHONUSERBASE": site.getuserbase()}):
+    helpers = dict.fromkeys(UNUSED_HELPERS, DEFAULT)
+    private = {"HOME": str(private_home), "PYTHONUSERBASE": site.getuserbase()}
+    with patch.dict(os.environ, private), patch.multiple(Node, **helpers):
         ray.init(
             "local",
             include_dashboard=False,
@@ -127,20 +134,6 @@ def _start_embedded() -> None:
             log_to_driver=False,
             runtime_env={"env_vars": {"HOME": own_home}},
         )
-
-
-@contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
 
 
 def _send_logs_to_file() -> None:

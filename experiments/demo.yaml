@@ -1,0 +1,12 @@
+# A simulated sorghum programme, from trials to a crossing plan.
+#   phenoray run experiments/demo.yaml --out results/demo
+steps:
+  - simulate:
+      seed: 0
+  - fit:
+      model: bistage
+      workers: 2
+  - predict
+  - select:
+      trait: yield_mg_ha
+      n: 20

@@ -1,0 +1,1 @@
+from runtime_support import own_home  # noqa: F401
