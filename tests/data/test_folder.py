@@ -232,6 +232,7 @@ def test_dates_in_other_spellings(read, tmp_path, dates):
         ({"growth": "environment,genotype,date,height_cm\nE1,a,2020-05-01,4"}, "planting_date"),
         ({"markers": "genotype,m1,m2\na,0,1\nb,2,AA"}, "markers.csv, row 3, column 'm2'"),
         ({"markers": "genotype,m1,m2\na,2,-1\nb,2,0"}, "row 2, column 'm2'.*both -1 and 2"),
+        ({"markers": "marker,007,NA\nm1,0,2"}, "a row per line"),
         ({"yaml": "crops: maize"}, "data.yaml: `crops`"),
         ({"yaml": "exclusions: {lines: [oo7]}"}, "'oo7' is not in the trials"),
     ],

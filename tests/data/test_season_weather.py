@@ -166,6 +166,7 @@ def test_a_long_gap_is_an_error_when_the_season_is_needed(daily, harvest_date):
     [
         (lambda days: days[:100], "2020-08-09 to 2020-09-07"),
         (lambda days: days[days.index % 3 != 1], "at most 20%"),
+        (lambda days: days.assign(rain_mm=days["rain_mm"][::4]), "0 for a dry day"),
         (lambda days: days.assign(site="other"), "130 of the 130 days"),
         (lambda days: days.assign(rain_mm=days["rain_mm"][:60]), "lacks rain on 70"),
         (lambda days: days.assign(tmax_c=days["tmax_c"] + 55), "row 2, column 'tmax_c'.*tmax_f"),

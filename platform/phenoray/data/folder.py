@@ -121,6 +121,11 @@ def _dataset(tables: dict[str, Table], settings: DataSettings, hashes: dict[str,
         markers = read_marker_matrix(tables["markers"], settings)
         lines = pd.Index(pd.concat(parent_lines(trials.records)).unique())
         absent = lines.difference(markers.lines)
+        if len(absent) == len(lines):
+            raise InputError(
+                f"{tables['markers'].file} has none of the lines of the trials ({some(lines, 3)}), "
+                f"only {some(markers.lines, 3)}. It needs a row per line, under the same names."
+            )
         tables["markers"].note("", f"lines without markers: {some(absent)}", len(absent))
     if "parents" in tables:
         parents = read_parents(tables["parents"], settings)

@@ -8,6 +8,7 @@ from phenoray.data.dataset import Environments
 from phenoray.data.seasons import SeasonWeather, Values
 from phenoray.data.weather import methods
 from phenoray.data.weather.calendar import Calendar, season_calendar
+from phenoray.data.weather.methods import Floats
 
 _TWILIGHT_DEGREES = -6.0
 
@@ -64,7 +65,7 @@ def season_weather(
     )
 
 
-def _vapour_kpa(calendar: Calendar, saturation_kpa: Values, tmin_c: Values) -> Values:
+def _vapour_kpa(calendar: Calendar, saturation_kpa: Floats, tmin_c: Floats) -> Values:
     """(environments, days, 24 or 1). Without hourly humidity, it is steady through the day."""
     humidity = calendar.values("humidity_pct") / 100
     if not calendar.hourly:
@@ -83,7 +84,7 @@ def _water(calendar: Calendar) -> tuple[Values, Values]:
     unknown = np.isnan(rain_mm) & np.isnan(wetness)
     never_known = unknown.all(axis=1, keepdims=True)
     calendar.refuse(
-        unknown & ~never_known,
+        (unknown & ~never_known) | (calendar.too_often_filled("rain_filled") & np.isnan(wetness)),
         "rain",
         "Add it, with 0 for a dry day, or leave the whole season's rain empty to have the crop "
         "taken as well watered.",
@@ -96,5 +97,5 @@ def _by_environment(calendar: Calendar, column: str) -> Values:
     return values
 
 
-def _or(measured: Values, derived: Values | float) -> Values:
+def _or(measured: Floats, derived: Floats | float) -> Values:
     return np.where(np.isnan(measured), derived, measured)

@@ -13,7 +13,7 @@ from phenoray.data.table import some
 from phenoray.data.weather.repair import LONGEST_GAP_DAYS
 from phenoray.errors import InputError
 
-MOST_IMPUTED = 0.2  # of a season's temperatures
+MOST_FILLED = 0.2  # of a season's temperatures, or of its rain
 SHORTEST_OPEN_SEASON_DAYS = 45  # hardly any crop flowers sooner
 
 
@@ -37,9 +37,20 @@ class Calendar:
             return np.full(self.rows.shape, np.nan, dtype=np.float32)
         return np.append(self.weather[column].to_numpy(np.float32), np.float32("nan"))[self.rows]
 
+    def too_often_filled(self, column: str) -> NDArray[np.bool_]:
+        """The days with filled values, in the seasons that have more than `MOST_FILLED`."""
+        share = np.nan_to_num(self.values(column)).mean(axis=2) * self._in_season()
+        days: NDArray[np.bool_] = (share > 0) & (share.sum(axis=1) > MOST_FILLED * self.days)[
+            :, None
+        ]
+        return days
+
+    def _in_season(self) -> NDArray[np.bool_]:
+        return np.arange(self.dates.shape[1]) < self.days[:, None]
+
     def refuse(self, missing: NDArray[np.bool_], what: str, remedy: str) -> None:
         """Stop if any of these (environments, days) are missing, and say which."""
-        missing = missing & (np.arange(missing.shape[1]) < self.days[:, None])
+        missing = missing & self._in_season()
         short = np.flatnonzero(missing.any(axis=1))
         if not short.size:
             return
@@ -69,7 +80,7 @@ def season_calendar(
     rows = _find_rows(weather, table, planting[:, None] + day)
 
     air = weather[["temperature_c"] if "time" in weather else ["tmin_c", "tmax_c"]]
-    known = np.append(air.notna().all(axis="columns"), False)[rows].all(axis=2)
+    known = np.asarray(np.append(air.notna().all(axis="columns"), False)[rows].all(axis=2))
     recorded_days = np.where(known & (day < days[:, None]), day + 1, 0).max(axis=1)
     ends_early = planned.isna().to_numpy() & (recorded_days >= SHORTEST_OPEN_SEASON_DAYS)
     days = np.where(ends_early, recorded_days, days)
@@ -83,12 +94,10 @@ def season_calendar(
         "temperatures",
         f"{remedy}: only gaps of up to {LONGEST_GAP_DAYS} days are filled.",
     )
-    imputed = np.nan_to_num(calendar.values("imputed")).mean(axis=2)
-    imputed *= np.arange(held.shape[1]) < days[:, None]
     calendar.refuse(
-        (imputed > 0) & (imputed.sum(axis=1) > MOST_IMPUTED * days)[:, None],
+        calendar.too_often_filled("temperature_filled"),
         "measured temperatures",
-        f"{remedy}: at most {MOST_IMPUTED:.0%} of a season is filled.",
+        f"{remedy}: at most {MOST_FILLED:.0%} of a season is filled.",
     )
     return calendar
 

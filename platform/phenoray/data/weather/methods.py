@@ -7,8 +7,9 @@ FAO-56 is Allen et al. (1998), Crop evapotranspiration, FAO Irrigation and Drain
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from phenoray.data.seasons import Values
+Floats = NDArray[np.floating]  # results have the precision of the arguments
 
 DEFAULT_WIND_M_S = 2.0  # FAO-56's stand-in: the mean of 2,000 stations
 _HOURS = np.arange(24, dtype=np.float32) + 0.5
@@ -20,12 +21,12 @@ _WIND_SHAPE = 1 + 0.3 * np.cos(np.pi * (_HOURS - 14) / 12)
 class Sun:
     """The sine of the sun's elevation is `offset + amplitude * cos(hour angle)`."""
 
-    offset: Values
-    amplitude: Values
-    nearness: Values  # the inverse square of its relative distance
+    offset: Floats
+    amplitude: Floats
+    nearness: Floats  # the inverse square of its relative distance
 
     @classmethod
-    def at(cls, latitude: Values, day_of_year: Values) -> "Sun":
+    def at(cls, latitude: Floats, day_of_year: Floats) -> "Sun":
         """FAO-56 equations 23 and 24, with the latitude in degrees."""
         year_angle = 2 * np.pi * day_of_year / 365
         declination = 0.409 * np.sin(year_angle - 1.39)
@@ -36,31 +37,32 @@ class Sun:
             nearness=1 + 0.033 * np.cos(year_angle),
         )
 
-    def hours_above(self, elevation_degrees: float) -> Values:
+    def hours_above(self, elevation_degrees: float) -> Floats:
         cosine = (float(np.sin(np.radians(elevation_degrees))) - self.offset) / self.amplitude
-        hours: Values = 24 / np.pi * np.arccos(np.clip(cosine, -1, 1))
+        hours: Floats = 24 / np.pi * np.arccos(np.clip(cosine, -1, 1))
         return hours
 
-    def extraterrestrial_mj_m2(self) -> Values:
+    def extraterrestrial_mj_m2(self) -> Floats:
         """FAO-56 equation 21."""
         sunset = self.hours_above(0.0) * (np.pi / 24)
         height = sunset * self.offset + self.amplitude * np.sin(sunset)
-        return np.maximum(24 * 60 / np.pi * 0.082 * self.nearness * height, 0)
+        radiation: Floats = np.maximum(24 * 60 / np.pi * 0.082 * self.nearness * height, 0)
+        return radiation
 
 
-def saturation_kpa(temperature_c: Values) -> Values:
+def saturation_kpa(temperature_c: Floats) -> Floats:
     """FAO-56 equation 11."""
-    pressure: Values = 0.6108 * np.exp(17.27 * temperature_c / (temperature_c + 237.3))
+    pressure: Floats = 0.6108 * np.exp(17.27 * temperature_c / (temperature_c + 237.3))
     return pressure
 
 
-def daily_radiation_mj_m2(tmin_c: Values, tmax_c: Values, sun: Sun) -> Values:
+def daily_radiation_mj_m2(tmin_c: Floats, tmax_c: Floats, sun: Sun) -> Floats:
     """Hargreaves' formula for an inland site (FAO-56 equation 50), at most a clear sky."""
-    share: Values = np.minimum(0.16 * np.sqrt(tmax_c - tmin_c), 0.75)
+    share: Floats = np.minimum(0.16 * np.sqrt(tmax_c - tmin_c), 0.75)
     return share * sun.extraterrestrial_mj_m2()
 
 
-def hourly_temperature_c(tmin_c: Values, tmax_c: Values, sun: Sun) -> Values:
+def hourly_temperature_c(tmin_c: Floats, tmax_c: Floats, sun: Sun) -> Floats:
     """A sine from the morning's minimum to sunset, then a decay to the next morning's.
 
     Reference: Parton and Logan (1981), Agric. Meteorol. 23, 205-216.
@@ -70,7 +72,7 @@ def hourly_temperature_c(tmin_c: Values, tmax_c: Values, sun: Sun) -> Values:
     low, high = tmin_c[..., None], tmax_c[..., None]
     coldest_h, sunset_h = 12 - light_h / 2 + minimum_lag_h, 12 + light_h / 2
 
-    def by_day(hour: Values) -> Values:
+    def by_day(hour: Floats) -> Floats:
         phase = (hour - coldest_h) * (np.pi / (light_h + 2 * peak_lag_h))
         return low + (high - low) * np.sin(phase)
 
@@ -86,29 +88,29 @@ def hourly_temperature_c(tmin_c: Values, tmax_c: Values, sun: Sun) -> Values:
     return np.where(morning | (sunset_h < _HOURS), by_night, by_day(_HOURS))
 
 
-def hourly_radiation_mj_m2(daily_mj_m2: Values, sun: Sun) -> Values:
+def hourly_radiation_mj_m2(daily_mj_m2: Floats, sun: Sun) -> Floats:
     """Reference: Spitters et al. (1986), Agric. For. Meteorol. 38, 217-229."""
     sine = np.maximum(sun.offset[..., None] + sun.amplitude[..., None] * _COS_HOUR_ANGLE, 0)
     weight = sine * (1 + 0.4 * sine)
     weight[..., 11:13] += 1e-9  # the twilight of a polar night falls at noon
-    hourly: Values = weight * (daily_mj_m2 / weight.sum(axis=-1))[..., None]
+    hourly: Floats = weight * (daily_mj_m2 / weight.sum(axis=-1))[..., None]
     return hourly
 
 
-def hourly_wind_m_s(daily_m_s: Values) -> Values:
+def hourly_wind_m_s(daily_m_s: Floats) -> Floats:
     """Strongest in the early afternoon, when the air mixes most, and with the same daily mean."""
-    hourly: Values = daily_m_s[..., None] * _WIND_SHAPE
+    hourly: Floats = daily_m_s[..., None] * _WIND_SHAPE
     return hourly
 
 
 def reference_et_mm(
-    tmin_c: Values,
-    tmax_c: Values,
-    radiation_mj_m2: Values,
-    vapour_kpa: Values,
-    wind_m_s: Values,
+    tmin_c: Floats,
+    tmax_c: Floats,
+    radiation_mj_m2: Floats,
+    vapour_kpa: Floats,
+    wind_m_s: Floats,
     sun: Sun,
-) -> Values:
+) -> Floats:
     """Penman-Monteith for short grass at sea level: FAO-56 equations 6, 13 and 37 to 40."""
     psychrometric_kpa_c = 0.0674
     mean_c = (tmin_c + tmax_c) / 2
@@ -122,11 +124,11 @@ def reference_et_mm(
     )
     drying = psychrometric_kpa_c * 900 / (mean_c + 273) * wind_m_s * deficit_kpa
     resistance = slope_kpa_c + psychrometric_kpa_c * (1 + 0.34 * wind_m_s)
-    et_mm: Values = np.maximum((0.408 * slope_kpa_c * net_mj_m2 + drying) / resistance, 0)
+    et_mm: Floats = np.maximum((0.408 * slope_kpa_c * net_mj_m2 + drying) / resistance, 0)
     return et_mm
 
 
-def seed_bed_temperature_c(air_c: Values) -> Values:
+def seed_bed_temperature_c(air_c: Floats) -> Floats:
     """The mean air temperature of the day and the two before: the top soil lags a little."""
     padded = np.pad(air_c, ((0, 0), (2, 0)), mode="edge")
     return (padded[:, 2:] + padded[:, 1:-1] + padded[:, :-2]) / 3

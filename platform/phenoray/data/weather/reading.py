@@ -20,7 +20,7 @@ _MOST_IMPOSSIBLE = 0.05  # a larger share of one place's values points to a wron
 
 def read_weather(table: Table, environments: pd.DataFrame, settings: DataSettings) -> Environments:
     """The weather has the file's key (`environment` or `site`), `date` or `time`, the variables
-    that were measured, and `imputed`, which marks the rows whose temperature was filled in.
+    that were measured, and the marks `temperature_filled` and `rain_filled`.
     """
     table.require("environment", "site")
     key = "environment" if "environment" in table else "site"
@@ -227,4 +227,6 @@ def _repair(
     if not hourly:
         known = weather[air].notna().all(axis="columns")
         weather.loc[known, air] = np.sort(weather.loc[known, air].to_numpy(), axis=1)
-    return weather.assign(imputed=filled[air].any(axis="columns"))
+    return weather.assign(
+        temperature_filled=filled[air].any(axis="columns"), rain_filled=filled.get("rain_mm", False)
+    )

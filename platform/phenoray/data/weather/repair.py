@@ -102,7 +102,8 @@ def _nearest_shifts(
     distance = np.where(np.isnan(squares), 2.0 * measured, squares).sum(axis=2)
     distance += (_SEARCH_DAYS / _DAYS_PER_DEVIATION) ** 2
     distance[np.isnan(_at(scaled[:, column], run, rows, shifts))] = np.inf
-    return shifts[np.argsort(distance, axis=1, kind="stable")[:, :_NEIGHBOURS]]
+    nearest: Rows = shifts[np.argsort(distance, axis=1, kind="stable")[:, :_NEIGHBOURS]]
+    return nearest
 
 
 def _at(series: NDArray[np.floating], run: Rows, rows: Rows, shifts: Rows) -> Floats:
