@@ -23,11 +23,11 @@ class FitSettings(ResultSettings):
     data: Annotated[Source, Positional()]
     """A data folder, or a single file of trials."""
     model: str = Field(DEFAULT_MODEL, description=f"One of: {', '.join(MODELS)}.")
-    trait: list[str] = []
+    trait: list[str] = Field(default=[])
     """A trait to predict. May be repeated. Default: all that the model can."""
     crop: str | None = None
     """The crop model's preset, if `data.yaml` names none."""
-    option: dict[str, Any] = {}
+    option: dict[str, Any] = Field(default={})
     """One of the model's own settings. May be repeated."""
     workers: Annotated[int, Field(ge=1)] | None = None
     """How many Ray workers. Default: one per GPU, or else one per core."""

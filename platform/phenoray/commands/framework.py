@@ -8,7 +8,7 @@ A command is `commands/NAME.py`, with one settings class and one function, and a
 
         run: Annotated[Location, Positional()]
         """The folder that `fit` wrote."""
-        trait: list[str] = []
+        trait: list[str] = Field(default=[])
         """A trait to rank by. May be repeated."""
         count: Annotated[int, Flag("-n"), Field(gt=0)] = 20
         """How many to keep."""

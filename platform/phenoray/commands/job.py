@@ -111,6 +111,9 @@ class Job:
                 copies = self._copy_for_tracking()
                 destination.publish(self.folder)
             except BaseException as error:
+                if any(map(Path.exists, self.steps.values())) and not is_remote(place):
+                    destination.keeps_workspace = True
+                    self.say(f"Until the next try, the finished steps are in {self.folder}")
                 # A mistake that was caught before any work began is not a run.
                 if self.tracking.id is not None or not isinstance(error, InputError):
                     self.tracking.end("FAILED" if isinstance(error, Exception) else "KILLED")

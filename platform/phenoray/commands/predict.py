@@ -32,7 +32,7 @@ class PredictSettings(ResultSettings):
     """A data folder whose environments and weather take the place of the trials' own."""
     day: Annotated[int, Field(ge=1)] | None = None
     """Predict this many days after planting, not at harvest."""
-    trait: list[str] = []
+    trait: list[str] = Field(default=[])
     """Write only this trait. May be repeated."""
     workers: Annotated[int, Field(ge=1)] | None = None
     """How many blocks of the grid to predict at once. Default: one per core."""

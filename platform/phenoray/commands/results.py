@@ -86,6 +86,7 @@ class Destination:
         self.location = location
         self.table = main_table if is_csv(location) else None
         self.overwrite = overwrite
+        self.keeps_workspace = False
         self.system, self.path = open_location(location)
 
     def check(self) -> None:
@@ -123,12 +124,13 @@ class Destination:
         except OSError as error:
             raise InputError(f"Cannot write {self.location}: {error.strerror}.") from None
         with lock:
-            shutil.rmtree(folder / "work", ignore_errors=True)  # what a killed command left
+            shutil.rmtree(folder / "work", ignore_errors=True)  # what an unfinished command left
             (folder / "work").mkdir()
             try:
                 yield folder / "work"
             finally:
-                shutil.rmtree(folder, ignore_errors=True)
+                if not self.keeps_workspace:
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def publish(self, folder: Path) -> None:
         """Move `folder`'s files into place. The record goes last, since it marks a whole result."""

@@ -1,6 +1,7 @@
 """`phenoray run`: the steps of an experiment file, each in a subfolder of one result."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,13 +17,15 @@ from phenoray.runtime.locations import within
 
 EXAMPLE = "steps:\n  - fit: {trait: yield_mg_ha}\n  - predict"
 
+Steps = dict[str, tuple[Command, dict[str, Any]]]  # by the name of the step's folder
+
 
 class RunSettings(ResultSettings):
     experiment: Annotated[Location, Positional()]
     """A YAML file that lists the steps."""
     data: Source = None
     """The data for the steps that name none, in place of the file's `data`."""
-    set: dict[str, Any] = {}
+    set: dict[str, Any] = Field(default={})
     """STEP.KEY=VALUE changes one step's setting, and KEY=VALUE every step's that has it."""
     out: Location = Field(
         default_factory=lambda values: f"results/{Path(values['experiment']).stem}",
@@ -32,12 +35,8 @@ class RunSettings(ResultSettings):
 
 def run(settings: RunSettings, job: Job) -> None:
     file = job.fetch(settings.experiment)
-    data, steps = _read_experiment(file, settings.experiment)
+    planned = plan_steps(file, data=settings.data, changes=settings.set, out=settings.out)
     job.hash_input("experiment", file)
-    for key, value in settings.set.items():
-        _change(steps, key, value)
-    given = {"data": data if settings.data is None else settings.data}
-    planned = _check_steps(steps, given, settings.out)
     results = {}
     for name, (command, checked) in planned.items():
         job.say(f"== {name}")
@@ -50,11 +49,19 @@ def run(settings: RunSettings, job: Job) -> None:
     _write_report(job, Path(settings.experiment).stem, results)
 
 
-Steps = dict[str, tuple[Command, dict[str, Any]]]  # by the name of the step's folder
+def plan_steps(
+    file: Path, *, data: object, changes: Mapping[str, object], out: str
+) -> dict[str, tuple[Command, ResultSettings]]:
+    """Each step's command and settings, all checked before the first one runs."""
+    own_data, steps = _read_experiment(file)
+    for key, value in changes.items():
+        _change(steps, key, value)
+    return _check_steps(steps, {"data": own_data if data is None else data}, out)
 
 
-def _read_experiment(file: Path, label: str) -> tuple[object, Steps]:
+def _read_experiment(file: Path) -> tuple[object, Steps]:
     """The file's `data`, and its steps. A command's second step is NAME-2, and so on."""
+    label = file.name
     try:
         content = yaml.safe_load(file.read_bytes())
     except (OSError, yaml.YAMLError) as error:
@@ -105,8 +112,8 @@ def _with_value(values: object, path: list[str], value: object) -> dict[str, Any
 def _check_steps(
     steps: Steps, given: dict[str, object], out: str
 ) -> dict[str, tuple[Command, ResultSettings]]:
-    """All are checked before the first runs. Each takes what it needs from the latest before it."""
-    planned = {}
+    """Each step takes what it needs from the latest step before it that gives that."""
+    planned: dict[str, tuple[Command, ResultSettings]] = {}
     for name, (command, values) in steps.items():
         if "out" in values:
             raise InputError(f"Step '{name}' cannot have its own `out`: it goes to --out/{name}.")

@@ -19,6 +19,7 @@ from ray._private.node import Node
 
 from phenoray.errors import InputError
 from phenoray.runtime.home import home_folder
+from phenoray.runtime.tracking import configure_mlflow
 
 LOG_FILE = "ray.log"
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -44,7 +45,7 @@ LEAN = {
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
-# The usage reporter, the autoscaler and the relay of workers' logs. `ray.init` has no switch for them.
+# The usage reporter, the autoscaler and the log relay, for which `ray.init` has no switch.
 UNUSED_HELPERS = ["start_api_server", "start_monitor", "start_log_monitor"]
 # Read by the driver, with any Ray.
 DRIVER = {
@@ -76,6 +77,7 @@ def connect() -> None:
     global _embedded
     for variable, value in DRIVER.items():
         os.environ.setdefault(variable, value)
+    configure_mlflow()  # Ray Tune imports it
     _send_logs_to_file()
     if ray.is_initialized():
         return

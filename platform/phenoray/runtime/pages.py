@@ -24,7 +24,7 @@ def serve_pages(port: int) -> None:
         socket.create_server((HOST, port)).close()
     except OSError as error:
         raise InputError(f"Cannot serve on port {port}: {error.strerror}. Try --port.") from None
-    _, experiment = connect(uri)
+    _, experiment = connect()
     print(f"In a few seconds: http://{HOST}:{port}/#/experiments/{experiment}/runs", flush=True)
     print("Ctrl-C stops it.", flush=True)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]

@@ -28,7 +28,7 @@ def stream_blocks(
         context.execution_options.preserve_order = True
         # Tasks, not actors: they start sooner, and leave no core idle.
         results = numbers.map_batches(
-            _do_blocks,
+            _do_blocks,  # type: ignore[arg-type]  # Ray's hints leave out `fn_args`
             fn_args=([ray.put(function)],),  # in a list, or Ray would unpack it for every block
             batch_size=None,
             batch_format="pyarrow",

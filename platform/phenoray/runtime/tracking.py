@@ -85,7 +85,7 @@ class TrackedRun:
             client.set_terminated(run, status)
 
     def _open(self) -> tuple["MlflowClient", str]:
-        client, experiment = connect(tracking_uri())
+        client, experiment = connect()
         if self.id is None:
             from mlflow.entities import Param
 
@@ -112,14 +112,22 @@ def metric_name(name: str) -> str:
     return "".join(sign if sign.isalnum() or sign in "_-. /" else "_" for sign in name)
 
 
-@cache
-def connect(uri: str) -> tuple["MlflowClient", str]:
-    """A client, and the id of the experiment that runs go into."""
+def configure_mlflow() -> None:
+    """MLflow reads these when it is imported."""
     for variable, value in (OFFLINE | PATIENCE | {"MLFLOW_LOGGING_LEVEL": "ERROR"}).items():
         os.environ.setdefault(variable, value)
+
+
+def connect() -> tuple["MlflowClient", str]:
+    """A client, and the id of the experiment that runs go into."""
+    return _connect(tracking_uri(), os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT)
+
+
+@cache
+def _connect(uri: str, name: str) -> tuple["MlflowClient", str]:
+    configure_mlflow()
     from mlflow import MlflowClient
 
-    name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
     # MLflow would put the embedded store's reports in the current folder.
     artifacts = (home_folder() / "artifacts").as_uri() if uri == embedded_store() else None
     with FileLock(home_folder() / "mlflow.lock"):  # two first commands would both make the tables

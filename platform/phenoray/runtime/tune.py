@@ -114,8 +114,7 @@ def _run_trials(
     **search: Any,
 ) -> list[Any]:
     trainable = tune.with_parameters(_trial, body=body, work=work, cores=share.cores)
-    # A searcher learns from finished trials, so it must not be asked for all of them at once.
-    trials = tune.Tuner(
+    trials: Any = tune.Tuner(
         tune.with_resources(trainable, {"cpu": share.cores, "gpu": share.gpus}),
         param_space=param_space,
         tune_config=tune.TuneConfig(
