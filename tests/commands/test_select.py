@@ -127,6 +127,22 @@ def test_unknown_and_unavailable_parents_stay_out(select, tmp_path, capsys):
     assert "5 with a parent that has neither trials nor markers" in capsys.readouterr().out
 
 
+def test_a_trait_that_a_parent_lacks_is_said_and_earns_no_progeny_score(select, tmp_path, capsys):
+    table = trials()
+    table.loc[table["female"] == "F2", "lodging_pct"] = np.nan
+    run = fitted(tmp_path, table)
+
+    select(run, "--trait", "lodging_pct", "-n", 30)
+    assert "5 of the 30 rest on a line in which the trait was never" in capsys.readouterr().out
+    plan = select(run, "--trait", "lodging_pct", "-n", 25, "--score", "progeny-mean")
+    assert "F2" not in set(plan["female"])
+
+
+def test_a_trait_that_never_varies_still_gives_a_plan(select, tmp_path):
+    run = fitted(tmp_path, trials().assign(lodging_pct=0.1))
+    assert select(run, "--trait", "lodging_pct", "-n", 3)["rank"].tolist() == [1, 2, 3]
+
+
 def test_lines_are_ranked_as_genotypes(select, tmp_path):
     table = trials().query("male == 'M2'").drop(columns="male")
     run = fitted(tmp_path, table.rename(columns={"female": "genotype"}))

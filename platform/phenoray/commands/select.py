@@ -16,12 +16,14 @@ from phenoray.report.cells import column_texts
 from phenoray.report.page import write_page
 from phenoray.report.plan import by_type, plan_sections
 from phenoray.runtime.locations import is_remote, within
+from phenoray.selection.eligibility import ROLES
+from phenoray.selection.grid_means import INTERVAL
 from phenoray.selection.recommend import recommend
 from phenoray.selection.request import Criteria, Request
 
 MAIN_TABLE = "plan.csv"
 MOST_PRINTED = 20
-PRINTED = ["rank", "female", "male", "genotype", "score", "predicted", "lower", "upper", "tested"]
+PRINTED = ["rank", *ROLES, "genotype", "score", *INTERVAL, "tested", "type_inferred"]
 
 
 class SelectSettings(ResultSettings, Request):

@@ -13,10 +13,11 @@ Every string is shown as plain text, never as markup.
 
 import base64
 import io
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import pandas as pd
@@ -69,7 +70,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` is given an empty matplotlib figure. Pass `rasterized=True` for many points."""
+    """`draw` is given an empty matplotlib figure. Pass `rasterized=True` for many points.
+
+    Text is never read as mathematics, so a log axis needs a plain tick formatter.
+    """
 
     draw: "Callable[[matplotlib.figure.Figure], object]"
     caption: str
@@ -77,17 +81,20 @@ class Figure:
 
     def svg(self) -> bytes:
         import matplotlib.figure
+        from matplotlib.rcsetup import cycler
 
-        style = {
-            "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        style: dict[Any, Any] = {
+            "axes.prop_cycle": cycler(color=COLOURS),
             "axes.spines.right": False,
             "axes.spines.top": False,
             "image.cmap": "cividis",
             "legend.frameon": False,
+            "svg.fonttype": "none",  # the browser's fonts cover more scripts than matplotlib's
             "svg.hashsalt": "phenoray",  # the same figure gives the same bytes
             "text.parse_math": False,  # a name may hold dollar signs
         }
-        with matplotlib.rc_context(style):
+        with matplotlib.rc_context(style), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = matplotlib.figure.Figure(figsize=self.size_inches, layout="constrained")
             self.draw(figure)
             image = io.BytesIO()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from phenoray.data.dataset import NO_NAME, cross_names
+from phenoray.report.cells import value_text
 from phenoray.report.page import COLOURS, Facts, Figure, Heading, Paragraphs, Section, Table
 from phenoray.selection.eligibility import ROLES
 from phenoray.selection.plan import Plan
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 MOST_DRAWN = 25
+LONGEST_LABEL = 44
 
 
 def plan_sections(plan: Plan, model: str) -> list[Section]:
@@ -33,21 +35,22 @@ def plan_sections(plan: Plan, model: str) -> list[Section]:
         sections += [
             Heading(f"Type: {name}" if name else f"The {noun}"),
             Paragraphs(
-                f"The chosen {noun} are predicted to average {chosen['predicted'].mean():.4g} in "
-                f"{trait}, against {eligible['predicted'].mean():.4g} for all {len(eligible):,} "
-                "that were eligible. These are predictions, not a gain measured in the field."
+                f"The chosen {noun} are predicted to average "
+                f"{value_text(chosen['predicted'].mean())} in {trait}, "
+                f"against {value_text(eligible['predicted'].mean())} for all "
+                f"{len(eligible):,} that were eligible. These are predictions, not a gain measured "
+                "in the field."
             ),
             Table(
                 _for_reading(chosen),
                 "Lower and upper bound a single new trial result with 90% probability, averaged "
-                "over the environments. Records and sites count the trials in which the trait was "
-                "measured.",
+                "over the environments. Records and sites count the trials behind each line.",
             ),
             Figure(
                 partial(_draw, chosen.head(MOST_DRAWN), eligible["predicted"], chosen["predicted"]),
                 f"Left: the first {min(len(chosen), MOST_DRAWN)} by rank, with their 90% intervals."
-                f" Right: all eligible {noun}, with a tick for each chosen one. The dashed line is "
-                "the mean of all that were eligible.",
+                f" Right: all eligible {noun}, with a triangle for each chosen one. The dashed "
+                "line is the mean of all that were eligible.",
                 (11.0, max(3.0, 1.2 + 0.22 * min(len(chosen), MOST_DRAWN))),
             ),
         ]
@@ -76,6 +79,11 @@ def _for_reading(chosen: pd.DataFrame) -> pd.DataFrame:
     return shown.rename(columns=lambda name: name.replace("_", " ", 1))
 
 
+def _shortened(name: str) -> str:
+    half = LONGEST_LABEL // 2
+    return name if len(name) <= LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+
+
 def _draw(
     top: pd.DataFrame, eligible: pd.Series, chosen: pd.Series, figure: "matplotlib.figure.Figure"
 ) -> None:
@@ -84,11 +92,10 @@ def _draw(
     rows = range(len(top))
     intervals.hlines(rows, top["lower"], top["upper"], color=COLOURS[4])
     intervals.plot(top["predicted"], rows, "o")
-    intervals.set_yticks(rows, names, fontsize="small")
+    intervals.set_yticks(rows, names.map(_shortened), fontsize="small")
     intervals.set_ylim(len(top) - 0.4, -0.6)
-    spread.hist(eligible, bins=50, color="0.75")
-    ticks = spread.get_xaxis_transform()
-    spread.vlines(chosen, 0.0, 0.08, transform=ticks, color=COLOURS[0])
+    spread.hist(eligible.round(6), bins=50, color="0.75")  # rounding error alone cannot be binned
+    spread.plot(chosen, [0.03] * len(chosen), "v", transform=spread.get_xaxis_transform())
     spread.set_ylabel("Count")
     for axes in (intervals, spread):
         axes.axvline(eligible.mean(), color="0.3", linestyle="--", linewidth=1)

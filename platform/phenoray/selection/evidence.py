@@ -9,30 +9,38 @@ from phenoray.selection.eligibility import ROLES
 def evidence(chosen: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     """Per row of `chosen`: `tested`, and each parent's (or the line's) records and sites.
 
-    A cross is tested if it was ever in a trial, either way round. Records are those in which the
-    row's `trait` was measured, with the parent in either role or grown by itself.
+    A cross is tested if it was ever in a trial, either way round. A parent's records are those
+    with it in either role, or grown by itself.
     """
     trials = data.trials
     if "female" in chosen:
-        names = [
-            cross_names(chosen[first], chosen[second]) for first, second in (ROLES, ROLES[::-1])
-        ]
+        names = [cross_names(chosen[one], chosen[other]) for one, other in (ROLES, ROLES[::-1])]
         prefixes = {role: f"{role}_" for role in ROLES}
     else:
         names, prefixes = [chosen["genotype"]], {"genotype": ""}
-    table = pd.DataFrame(
-        {"tested": pd.concat([name.isin(trials["genotype"]) for name in names], axis=1).any(axis=1)}
-    )
-    behind = pd.concat({trait: _behind_lines(data, trait) for trait in chosen["trait"].unique()})
-    for role, prefix in prefixes.items():
-        counts = behind.reindex(pd.MultiIndex.from_frame(chosen[["trait", role]]), fill_value=0)
-        table = table.join(counts.set_axis(chosen.index).add_prefix(prefix))
-    return table
+    tested = pd.concat([name.isin(trials["genotype"]) for name in names], axis=1).any(axis=1)
+
+    lines = _lines_by_record(trials)
+    sites = trials["environment"].map(data.environments.table["site"]).loc[lines.index]
+    behind = sites.groupby(lines.to_numpy()).agg(records="size", sites="nunique")
+    counts = [
+        behind.reindex(chosen[role], fill_value=0).set_axis(chosen.index).add_prefix(prefix)
+        for role, prefix in prefixes.items()
+    ]
+    return pd.concat([tested.rename("tested"), *counts], axis=1)
 
 
-def _behind_lines(data: Dataset, trait: str) -> pd.DataFrame:
-    measured = data.trials[data.trials[trait].notna()]
-    sites = measured["environment"].map(data.environments.table["site"])
-    female, male = parent_lines(measured)
-    lines = pd.concat([female, male[male != female]])
-    return sites[lines.index].groupby(lines.to_numpy()).agg(records="size", sites="nunique")
+def unmeasured(chosen: pd.DataFrame, data: Dataset) -> int:
+    """How many of `chosen` rest on a line without one harvest record of the row's `trait`."""
+    roles = list(ROLES) if "female" in chosen else ["genotype"]
+    count = 0
+    for trait, rows in chosen.groupby("trait"):
+        measured = data.trials.reindex(columns=[trait])[trait].notna()
+        lines = _lines_by_record(data.trials[measured]).unique()
+        count += (~rows[roles].isin(lines).all(axis=1)).sum()
+    return int(count)
+
+
+def _lines_by_record(trials: pd.DataFrame) -> pd.Series:
+    female, male = parent_lines(trials)
+    return pd.concat([female, male[male != female]])

@@ -42,14 +42,12 @@ def grid_means(grid: Path, names: list[str], weights: pd.Series, traits: set[str
     sums = sums.assign(**{name: blank for name, blank in _DETAILS.items() if name not in sums})
     sums["flag"] = pd.Categorical(sums["flag"], FLAGS, ordered=True)
     # Sorted by name, so that a plan does not depend on the order in which blocks were written.
-    means = sums.groupby([*names, "trait"], as_index=False).agg(
-        dict.fromkeys([*INTERVAL, "weight"], "sum")
-        | dict.fromkeys(_DETAILS, "first")
-        | {"flag": "max"}
-    )
+    groups = sums.groupby([*names, "trait"])
+    means = groups[[*INTERVAL, "weight"]].sum(skipna=False)
+    means[list(_DETAILS)] = groups.agg(dict.fromkeys(_DETAILS, "first") | {"flag": "max"})
     if not np.allclose(means.pop("weight"), 1.0):
         raise InputError(f"The predictions in {grid} do not cover each environment exactly once.")
-    return means
+    return means.reset_index()
 
 
 def _weighted_sums(batch: pa.RecordBatch, keys: list[str], weights: pd.Series) -> pa.Table:

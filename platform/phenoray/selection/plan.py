@@ -132,7 +132,7 @@ def _pairs(crosses: pd.DataFrame) -> Positions:
 
 def _shares(available: pd.Series, n: int) -> pd.Series:
     """Equal shares by type. What is odd, or more than a type can fill, goes to the largest."""
-    shares = {}
+    shares: dict[str, int] = {}
     for name, count in sorted(available.items(), key=lambda item: item[::-1]):
         shares[name] = min(count, n // (len(available) - len(shares)))
         n -= shares[name]

@@ -9,7 +9,7 @@ import pandas as pd
 from phenoray.data.dataset import NO_NAME, Dataset, Environments, cross_names
 from phenoray.models.predictor import Predictor
 from phenoray.selection.eligibility import ROLES, Exclusions
-from phenoray.selection.evidence import evidence
+from phenoray.selection.evidence import evidence, unmeasured
 from phenoray.selection.grid_means import INTERVAL, grid_means
 from phenoray.selection.plan import Plan, choose_plan
 from phenoray.selection.request import Criteria, Request
@@ -64,7 +64,7 @@ def recommend(
             else []
         ),
         *plan.choices,
-        *_caveats(plan.table),
+        *_caveats(plan.table, data),
     ]
     return replace(plan, table=table, choices=choices)
 
@@ -117,9 +117,10 @@ def _plan_table(
     )
 
 
-def _caveats(chosen: pd.DataFrame) -> list[str]:
+def _caveats(chosen: pd.DataFrame, data: Dataset) -> list[str]:
     caveats = {
         "have no type on record, so the model inferred it": chosen["type_inferred"].sum(),
         "were predicted in part by a simpler model": (chosen["flag"] == "fallback").sum(),
+        "rest on a line in which the trait was never measured at harvest": unmeasured(chosen, data),
     }
     return [f"{count} of the {len(chosen)} {text}." for text, count in caveats.items() if count]

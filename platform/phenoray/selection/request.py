@@ -83,6 +83,6 @@ class Criteria:
 
     def __str__(self) -> str:
         names = set(self.traits.values())
-        by_type = ", ".join(f"{trait} for {name}" for name, trait in self.traits.items())
+        by_type = ", ".join(f"{trait} ({name})" for name, trait in self.traits.items())
         when = "at harvest" if self.day is None else f"on day {self.day}"
         return f"{by_type if len(names) > 1 else names.pop()}, {when}; {self.goal}"
