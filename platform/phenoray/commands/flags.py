@@ -43,6 +43,6 @@ def _form(field: FieldInfo) -> dict[str, Any]:
 
 def _help(field: FieldInfo) -> str:
     text = field.description or ""
-    if isinstance(field.default, str | int | float) and not isinstance(field.default, bool):
+    if type(field.default) in (str, int, float) and field.default != "":
         text += f" Default: {field.default}."
     return text.replace("%", "%%")

@@ -24,6 +24,7 @@ RECORD_FILE = "run.json"
 REPORT_FILE = "report.html"
 HIDDEN = "_"  # Parquet readers pass over files that begin with this
 PARTIAL_SUFFIX = ".phenoray-partial"
+TEXT_COLUMNS = ["environment", "genotype", "female", "male", "line", "type", "trait", "flag"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Result:
     def table(self, name: str | None = None) -> "pd.DataFrame":
         """The predictions or the plan; or the CSV file of that name in the result's folder."""
         import pandas as pd
+        import pyarrow as pa
+
+        from phenoray.data.csv_text import unprotect
 
         system, path = open_location(self.location)
         if name is None and self.record["layout"] == "parquet":
@@ -48,9 +52,12 @@ class Result:
             path = f"{path}/{name or self.main_table}"
         elif name is not None:
             path = beside(path, name)
-        names = ["environment", "genotype", "female", "male", "line", "type", "flag"]
         with system.open_input_stream(path) as stream:
-            return pd.read_csv(stream, converters=dict.fromkeys(names, str))
+            text = dict.fromkeys(TEXT_COLUMNS, str)
+            table = pd.read_csv(stream, dtype=text, keep_default_na=False, na_values=[""])
+        for column in table.columns.intersection(TEXT_COLUMNS):
+            table[column] = unprotect(pa.array(table[column].fillna(""))).to_pandas()
+        return table
 
 
 def is_csv(location: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from phenoray.commands.framework import Command
 from phenoray.commands.job import Job
@@ -27,10 +27,13 @@ class RunSettings(ResultSettings):
     """The data for the steps that name none, in place of the file's `data`."""
     set: dict[str, Any] = Field(default={})
     """STEP.KEY=VALUE changes one step's setting, and KEY=VALUE every step's that has it."""
-    out: Location = Field(
-        default_factory=lambda values: f"results/{Path(values['experiment']).stem}",
-        description="Where the results go: a path or a URI. Default: results/EXPERIMENT.",
-    )
+    out: Location = ""
+    """Where the results go: a path or a URI. Default: results/EXPERIMENT."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_after_experiment(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"out": f"results/{Path(values.get('experiment', '')).stem}"} | values
 
 
 def run(settings: RunSettings, job: Job) -> None:

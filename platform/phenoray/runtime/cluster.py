@@ -41,6 +41,7 @@ LEAN = {
     "RAY_task_events_report_interval_ms": "0",
     "RAY_enable_worker_prestart": "false",  # those workers lack our HOME, so they would only idle
     "RAY_prestart_worker_first_driver": "false",
+    "RAY_worker_niceness": "0",  # by default, any other program would starve the workers
     "RAY_TRAIN_ENABLE_STATE_TRACKING": "0",
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
@@ -50,6 +51,7 @@ UNUSED_HELPERS = ["start_api_server", "start_monitor", "start_log_monitor"]
 # Read by the driver, with any Ray.
 DRIVER = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",  # each checkpoint waits for the next check
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",  # a busy machine can need more than 60
     "RAY_AIR_NEW_OUTPUT": "0",  # the new console output prints even when told to be silent
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # it would turn Ctrl-C into a partial result
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a trial that fails has no loss to report

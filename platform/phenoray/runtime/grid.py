@@ -18,6 +18,7 @@ class Grid:
     females: pd.Index  # or the lines
     males: pd.Index | None  # None for lines
     environments: pd.Index
+    block_records: int
 
     @classmethod
     def of(cls, data: Dataset, environments: Environments) -> "Grid":
@@ -25,7 +26,7 @@ class Grid:
         places, trials = environments.table.index, data.trials
         if not data.has_crosses:
             lines = {*trials["genotype"], *(() if data.markers is None else data.markers.lines)}
-            return cls(pd.Index(sorted(lines)), None, places)
+            return cls(pd.Index(sorted(lines)), None, places, BLOCK_RECORDS)
 
         def candidates(role: str) -> pd.Index:
             names = set(trials[role].unique()) - {NO_NAME}
@@ -34,7 +35,7 @@ class Grid:
                 names |= set(parents.index[offered])
             return pd.Index(sorted(names))
 
-        return cls(candidates("female"), candidates("male"), places)
+        return cls(candidates("female"), candidates("male"), places, BLOCK_RECORDS)
 
     @property
     def genotype_count(self) -> int:
@@ -46,7 +47,7 @@ class Grid:
 
     @property
     def block_count(self) -> int:
-        return min(-(-self.record_count // BLOCK_RECORDS), self.genotype_count)
+        return min(-(-self.record_count // self.block_records), self.genotype_count)
 
     def __str__(self) -> str:
         genotypes = f"{self.genotype_count:,} lines"

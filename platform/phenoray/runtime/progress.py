@@ -11,9 +11,12 @@ LOG_EVERY_S = 15.0
 class _LogLines:
     """Turns each redrawing of a bar into a line of its own."""
 
+    _last = ""
+
     def write(self, text: str) -> None:
-        if text.strip():
-            print(text.strip(), file=sys.stderr, flush=True)
+        if (line := text.strip()) not in ("", self._last):
+            print(line, file=sys.stderr, flush=True)
+            self._last = line
 
     def flush(self) -> None:
         pass

@@ -115,7 +115,7 @@ def train_workers(
             raise InputError(f"--workers {share.workers} needs a GPU for each, and Ray has fewer.")
         mailbox = Mailbox(f"phenoray/{uuid.uuid4().hex}")
         work = ray.put((loop, shared))
-        trainer = DataParallelTrainer(
+        trainer = _Trainer(
             _work,
             train_loop_config={"work": work, "cores": share.cores, "mailbox": mailbox},
             backend_config=_backend(),
@@ -144,6 +144,15 @@ def train_workers(
     if isinstance(result, InputError):
         raise result
     return result
+
+
+class _Trainer(DataParallelTrainer):
+    """Starts fewer helper processes, of 200 MB and two seconds each: none to hand out Ray datasets,
+    and, where Ray ends with the driver anyway, none to clean up after a driver that was killed."""
+
+    def _create_default_callbacks(self) -> list[Any]:
+        unused = ["DatasetsCallback"] + ["PlacementGroupCleanerCallback"] * has_own_ray()
+        return [c for c in super()._create_default_callbacks() if type(c).__name__ not in unused]
 
 
 def _work(config: dict[str, Any]) -> Arrays | InputError | None:
