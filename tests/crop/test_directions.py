@@ -1,8 +1,8 @@
 """The model moves the way a breeder knows that crops do."""
 
 import pytest
-from crop_support import fields, plants, seasons, weather
 
+from crop_support import fields, plants, seasons, weather
 from phenoray.crop.preset import load_crop
 from phenoray.errors import InputError
 

@@ -1,11 +1,11 @@
 from types import SimpleNamespace
 
-import crop_oracle
 import numpy as np
 import pytest
 import torch
-from crop_support import CLIMATES, SORGHUM, fields, plants, seasons, weather
 
+import crop_oracle
+from crop_support import CLIMATES, SORGHUM, fields, plants, seasons, weather
 from phenoray.crop.day import Weather, at_planting
 from phenoray.crop.fields import FIELD_FACTORS, Fields
 from phenoray.crop.hours import hourly_curves

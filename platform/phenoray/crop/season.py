@@ -14,6 +14,8 @@ from phenoray.crop.fields import Fields, factor_targets
 from phenoray.crop.phenotypes import Phenotypes
 from phenoray.crop.trenotypes import TRENOTYPES
 
+SEASONS_AT_ONCE = {"cpu": 8_192, "cuda": 4_194_304}  # the first keeps the work in cache
+
 
 @dataclass(frozen=True)
 class Plants:
@@ -92,3 +94,24 @@ class Seasons:
 
     def _tensor(self, values: NDArray[np.integer]) -> Tensor:
         return torch.as_tensor(values, device=self._fields.tables.device)
+
+
+@torch.no_grad()
+def grow_in_pieces(
+    fields: Fields,
+    plants: Plants,
+    genotype: NDArray[np.intp],
+    environment: NDArray[np.intp],
+    traits: Sequence[str],
+    factors: Tensor | None = None,
+    day: int | None = None,
+) -> NDArray[np.float32]:
+    """`Seasons.grow` for any number of seasons, in bounded memory and without gradients."""
+    values = np.empty((len(traits), len(environment)), dtype=np.float32)
+    order, size = np.argsort(environment, kind="stable"), SEASONS_AT_ONCE[fields.tables.device.type]
+    for start in range(0, len(order), size):
+        rows = order[start : start + size]
+        days = None if day is None else np.full(len(rows), day)
+        seasons = Seasons(fields, genotype[rows], environment[rows], days)
+        values[:, rows] = seasons.grow(plants, traits, factors).cpu().numpy()
+    return values

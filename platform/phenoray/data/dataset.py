@@ -142,11 +142,12 @@ def positions_in(known: pd.Index, names: pd.Series) -> NDArray[np.intp]:
 
 
 def distinct_genotypes(records: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
-    """The first record of each genotype, as plain text, and each record's row among those."""
-    codes, _ = pd.factorize(records["genotype"])
-    first = np.flatnonzero(~records["genotype"].duplicated())
+    """Each genotype once per type it is given, as plain text, and each record's row among those."""
+    types, type_names = pd.factorize(records["type"])
+    rows, _ = pd.factorize(pd.factorize(records["genotype"])[0] * len(type_names) + types)
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(rows), prepend=-1))
     columns = ["genotype", "female", "male", "type"]
-    return records[columns].iloc[first].astype(str).reset_index(drop=True), codes
+    return records[columns].iloc[first].astype(str).reset_index(drop=True), rows
 
 
 def parent_lines(records: pd.DataFrame) -> tuple[pd.Series, pd.Series]:

@@ -147,6 +147,13 @@ class Predictor:
         """Each record's type: as given, else as in the trials, else inferred; and if inferred."""
         given = pd.Categorical(records["type"])
         blank = np.asarray(given == NO_NAME)
+        if self._inheritance.names.empty:
+            given = pd.Categorical.from_codes(np.zeros(len(records), dtype=int), [NO_NAME])
+        elif strange := set(given[~blank].unique()).difference(self._inheritance.names):
+            raise InputError(
+                f"The type '{min(strange)}' was not in the trials. Leave it blank, or choose "
+                f"from: {', '.join(self._inheritance.names)}."
+            )
         if self._inheritance.names.empty or not blank.any():
             return given, np.zeros(len(records), dtype=bool)
         genotypes, rows = distinct_genotypes(records)

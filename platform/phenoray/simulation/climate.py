@@ -16,7 +16,7 @@ GALES_PER_YEAR = 0.6
 def hourly_weather(year: int, latitude: float, random: np.random.Generator) -> pd.DataFrame:
     """The 13 variables of Ni et al. (2025), from late April to early November."""
     time = pd.date_range(f"{year}-{FIRST_DAY}", periods=24 * DAYS, freq="h")
-    day_of_year, hour = time.dayofyear.to_numpy(), time.hour.to_numpy() + 0.5
+    day_of_year, hour = time.day_of_year.to_numpy(), time.hour.to_numpy() + 0.5
 
     wet_day = random.random(DAYS) < random.uniform(0.16, 0.36)
     daily_rain_mm = wet_day * random.gamma(0.8, 14.0, DAYS)

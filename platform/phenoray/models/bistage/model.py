@@ -12,12 +12,13 @@ from torch import Tensor
 
 from phenoray.crop.fields import FIELD_FACTORS, Fields
 from phenoray.crop.preset import Crop, crop_names, load_crop
-from phenoray.crop.season import Curves, Plants, Seasons
+from phenoray.crop.season import Curves, Plants, Seasons, grow_in_pieces
 from phenoray.crop.trenotypes import TRENOTYPES
-from phenoray.data.dataset import NO_NAME, Dataset, Environments, Product
+from phenoray.data.dataset import NO_NAME, Dataset, Environments, Product, distinct_genotypes
 from phenoray.errors import InputError
 from phenoray.models.bistage.calibration import calibrate
 from phenoray.models.bistage.network import Weights
+from phenoray.models.bistage.new_fields import expected_factors, learn_field_effects
 from phenoray.models.bistage.objective import log_factors
 from phenoray.models.bistage.observations import AT_HARVEST, simulated_traits
 from phenoray.models.bistage.plants import Genotypes, Population, type_centres
@@ -25,10 +26,8 @@ from phenoray.models.bistage.problem import build_problem
 from phenoray.models.bistage.settings import BistageSettings
 from phenoray.models.executor import Executor, Range, Space, default_device
 from phenoray.models.interface import Model
-from phenoray.models.kriging import PLACE_COLUMNS, fit_kriging, krige
+from phenoray.models.kriging import PLACE_COLUMNS
 from phenoray.models.plant_types import TypeInheritance
-
-SEASONS_AT_ONCE = {"cpu": 32_768, "cuda": 4_194_304}  # the first keeps the work in cache
 
 
 class Bistage(Model[BistageSettings]):
@@ -59,15 +58,15 @@ class Bistage(Model[BistageSettings]):
         learnt = executor.train(calibrate, problem, name="calibration")
         population, seasons = problem.population, problem.seasons
         places = data.environments.table.loc[seasons["environment"].unique(), PLACE_COLUMNS]
-        factors = learnt["field_factors"].astype(np.float64)
+        weights = problem.fixed | {name: torch.tensor(value) for name, value in learnt.items()}
         self.state = {
             "crop": population.crop.model_dump(mode="json"),
             "lines": list(population.lines),
             "types": list(population.types),
             "products": [product.model_dump() for product in population.products],
-            "weights": {name: value.numpy() for name, value in problem.fixed.items()} | learnt,
+            "weights": {name: value.numpy() for name, value in weights.items()},
             "places": places,
-            "kriging": np.stack([fit_kriging(places, factor) for factor in factors.T]),
+            "field_effects": learn_field_effects(problem, weights, places),
             "standard_names": [data.traits[name].standard for name in self.traits],
             "to_standard": np.array([data.traits[name].to_standard for name in self.traits]),
             "genotypes": seasons.drop_duplicates("genotype")[
@@ -120,14 +119,12 @@ class Bistage(Model[BistageSettings]):
         self, genotypes: pd.DataFrame, inheritance: TypeInheritance, environments: Environments
     ) -> NDArray[np.object_]:
         """From the parents, and from which type's plants this one would grow most like."""
+        genotypes, rows = distinct_genotypes(genotypes.assign(type=inheritance.names[0]))
         from_parents = inheritance.log_probabilities(genotypes)
         chances = torch.tensor(from_parents, dtype=torch.float32).softmax(dim=1)
         centres = type_centres(self._weights)[self.population.types.get_indexer(inheritance.names)]
-        blended = Genotypes(
-            self.population, genotypes.assign(type=inheritance.names[0]), default_device()
-        )
-        order = np.argsort(blended.rows)
-        plants = blended.plants(self._weights, centres=chances[order].to(centres) @ centres)
+        blended = Genotypes(self.population, genotypes, default_device())
+        plants = blended.plants(self._weights, centres=chances.to(centres) @ centres)
         habit = self._habit(plants, blended.rows, environments)
 
         known = self.state["genotypes"]
@@ -139,7 +136,7 @@ class Bistage(Model[BistageSettings]):
         spread = habits.std(ddof=0).to_numpy() + 1e-6
         distance = (((habit.to_numpy()[:, None] - mean) / spread) ** 2).sum(axis=-1)
         types: NDArray[np.object_] = inheritance.names.to_numpy(dtype=object)
-        return types[(from_parents - distance / 2).argmax(axis=1)]
+        return types[(from_parents - distance / 2).argmax(axis=1)[rows]]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         genotypes = self.state["genotypes"]
@@ -171,9 +168,7 @@ class Bistage(Model[BistageSettings]):
             raise InputError("The crop model needs weather for the environments that it predicts.")
         fields = Fields.of(environments, names, self.population.crop).to(default_device())
         places, new_places = self.state["places"], environments.table.loc[names]
-        factors = np.column_stack(
-            [krige(each, places, new_places) for each in self.state["kriging"]]
-        )
+        factors = expected_factors(self.state["field_effects"], places, new_places)
         fitted = places.index.get_indexer(names)
         factors[fitted >= 0] = self.state["weights"]["field_factors"][fitted[fitted >= 0]]
         return fields, log_factors(torch.tensor(factors).to(fields.tables))
@@ -189,11 +184,7 @@ class Bistage(Model[BistageSettings]):
     ) -> pd.DataFrame:
         field, names = pd.factorize(environment)
         fields, factors = self._fields(environments, list(names))
-        values = np.empty((len(outputs), len(field)), dtype=np.float32)
-        pieces = -(-len(field) // SEASONS_AT_ONCE[default_device()])
-        for rows in np.array_split(np.argsort(field, kind="stable"), pieces):
-            seasons = Seasons(fields, genotype[rows], field[rows], np.full(len(rows), day))
-            values[:, rows] = seasons.grow(plants, outputs, factors).cpu().numpy()
+        values = grow_in_pieces(fields, plants, genotype, field, outputs, factors, day)
         return pd.DataFrame(values.T, columns=list(outputs))
 
     def _habit(

@@ -1,7 +1,7 @@
 """Genotype to trenotype: loci, QTL, genes, polypeptides, proteins (section 2.2.1 of the paper).
 
-A parent without markers has a latent genotype: the chance of the second allele at each locus. A
-few numbers per line, its `ancestry`, set all of these, as linkage ties loci together in a real
+A parent without markers has a latent genotype: a number near 0 to 1 at each locus. A few
+numbers per line, its `ancestry`, set all of these, as linkage ties loci together in a real
 population. That leaves few enough unknowns for a prior to shrink a parent with little data.
 """
 
@@ -23,7 +23,7 @@ DOMINANCE_CANDIDATE_SHARE = 0.24  # of loci: those that the dominance selector m
 EPISTASIS_CANDIDATES, EPISTATIC_SHARE = 64, 0.5  # pairs of loci
 INTERACTION_SCALE = 0.3  # of dominance and epistasis, against additive effects
 GENE_BASELINE = 1.5  # most genes start expressed, in most genotypes
-INITIAL_DRAWS = 512
+LATENT_ALLELE_SD = 0.3
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,16 @@ def initial_network(
         return share - torch.rand(size, generator=generator)
 
     loci = settings.loci if alleles is None else alleles.shape[1]
-    frequency = torch.full((loci,), 0.5) if alleles is None else alleles.mean(0).clamp(0.01, 0.99)
+    frequency = torch.full((loci,), 0.5) if alleles is None else alleles.mean(0)
+    variance = torch.full((loci,), LATENT_ALLELE_SD**2) if alleles is None else alleles.var(0)
     dominance_loci = torch.randperm(loci, generator=generator)[
         : int(DOMINANCE_CANDIDATE_SHARE * loci)
     ]
     fixed = {
-        "alleles": torch.empty(0, loci) if alleles is None else alleles,
+        "marked": torch.empty(0, loci) if alleles is None else alleles - frequency,
         "frequency": frequency,
-        "linkage": normal(outputs, loci) / outputs**0.5,
+        "linkage": normal(outputs, loci) * (variance / outputs).sqrt(),
+        "allele_scale": 1 / (2 * variance.sum()).sqrt(),
         "dominance_loci": dominance_loci,
         "epistasis_loci": torch.randint(loci, (2 * EPISTASIS_CANDIDATES,), generator=generator),
     }
@@ -103,43 +105,42 @@ def initial_network(
 
     # Additive effects that read a latent line's ancestry back off its loci. Real markers owe
     # nothing to that ancestry, so their effects start at zero.
-    draws = _latent_alleles(normal(INITIAL_DRAWS, outputs), fixed) - frequency
-    fixed["allele_scale"] = 1 / (2 * (draws if alleles is None else alleles).var(0).sum()).sqrt()
     if alleles is None:
-        active = (learnt["qtl_selector"] > 0)[:, None] * fixed["linkage"].T
-        read_back = (draws @ active).std() * fixed["allele_scale"] * 2**0.5
-        learnt["additive"] = fixed["linkage"].T @ ancestry_to_genes / read_back
+        seen = fixed["linkage"] * (learnt["qtl_selector"] > 0) * fixed["allele_scale"]
+        learnt["additive"] = torch.linalg.pinv(seen) @ ancestry_to_genes / 2**0.5
     return fixed, learnt
 
 
 def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -> Tensor:
     """(genotypes, outputs): each F1's departure from its type, in prior standard deviations."""
-    lines, marked = pedigrees.lines, weights["alleles"]
-    with_average = torch.nn.functional.pad(ancestry, (0, 0, 0, 1))
-    alleles = _latent_alleles(with_average[lines[lines >= len(marked)]], weights)
-    if len(marked):  # `lines` is sorted, and lines with markers come first
-        alleles = torch.cat([marked[lines[lines < len(marked)]], alleles])
+    # Alleles are held less their frequency. Lines with markers come first.
+    lines, linkage = pedigrees.lines, weights["linkage"]
+    marked = weights["marked"][lines[lines < len(weights["marked"])]]
+    latent = torch.nn.functional.pad(ancestry, (0, 0, 0, 1))[lines[len(marked) :]]
 
-    # Equation 1. Dosage is a sum over the parents, so each line's share is computed once.
-    qtl = _switch(weights["qtl_selector"])
-    additive = weights["additive"] * (qtl * weights["allele_scale"])[:, None]
-    by_line = alleles @ additive - weights["frequency"] @ additive
-    gene_scores = by_line[pedigrees.female] + by_line[pedigrees.male] + GENE_BASELINE
+    def at_parents(by_line: Tensor) -> tuple[Tensor, Tensor]:
+        return by_line.index_select(0, pedigrees.female), by_line.index_select(0, pedigrees.male)
 
-    def parents_at(loci: Tensor) -> tuple[Tensor, Tensor]:
-        chosen = alleles.index_select(1, loci)
-        return chosen.index_select(0, pedigrees.female), chosen.index_select(0, pedigrees.male)
+    def alleles_at(loci: Tensor) -> tuple[Tensor, Tensor]:
+        departures = torch.cat([marked[:, loci], latent @ linkage[:, loci]])
+        return at_parents(departures + weights["frequency"][loci])
 
     def interaction(features: Tensor, selected: Tensor, effects: Tensor) -> Tensor:
         return features @ (effects * (selected * INTERACTION_SCALE / len(effects) ** 0.5)[:, None])
 
+    # Equation 1. Dosage is a sum over the parents, so each line's share is computed once.
+    qtl = _switch(weights["qtl_selector"])
+    additive = weights["additive"] * (qtl * weights["allele_scale"])[:, None]
+    female, male = at_parents(torch.cat([marked @ additive, latent @ (linkage @ additive)]))
+    gene_scores = female + male + GENE_BASELINE
+
     # Equation 2. For whole alleles, the square is 1 just where the parents differ.
-    female, male = parents_at(weights["dominance_loci"])
+    differences = torch.sub(*alleles_at(weights["dominance_loci"]))
     dominant = qtl[weights["dominance_loci"]] * _switch(weights["dominance_selector"])
-    gene_scores = gene_scores + interaction((female - male) ** 2, dominant, weights["dominance"])
+    gene_scores = gene_scores + interaction(differences.square(), dominant, weights["dominance"])
 
     # Equation 3.
-    female, male = parents_at(weights["epistasis_loci"])
+    female, male = alleles_at(weights["epistasis_loci"])
     first, second = (female + male - female * male).chunk(2, dim=1)
     epistatic = qtl[weights["epistasis_loci"]].view(2, -1).prod(0)
     epistatic = epistatic * _switch(weights["epistasis_selector"])
@@ -148,10 +149,6 @@ def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -
     # Equations 6 to 8. `Bounds` applies the sigmoid.
     polypeptides = gene_scores.relu() - GENE_BASELINE
     return polypeptides @ weights["polypeptide_to_protein"] @ weights["folding"]
-
-
-def _latent_alleles(ancestry: Tensor, weights: Weights) -> Tensor:
-    return torch.addmm(weights["frequency"].logit(), ancestry, weights["linkage"]).sigmoid_()
 
 
 def _switch(selector: Tensor) -> Tensor:

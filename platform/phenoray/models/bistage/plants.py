@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from phenoray.crop.phenotypes import product_table
 from phenoray.crop.preset import Crop
 from phenoray.crop.season import Plants
 from phenoray.crop.trenotypes import Bounds
-from phenoray.data.dataset import Product, positions_in
-from phenoray.errors import InputError
+from phenoray.data.dataset import Product, distinct_genotypes, positions_in
 from phenoray.models.bistage.network import Pedigrees, Weights, trenotype_scores
 
 
@@ -31,17 +28,10 @@ class Genotypes:
     """The distinct plants among some records. `rows` gives each record's."""
 
     def __init__(self, population: Population, records: pd.DataFrame, device: str = "cpu") -> None:
-        types = positions_in(population.types, records["type"])
-        if (types < 0).any():
-            raise InputError(
-                f"The type '{records['type'].iloc[types.argmin()]}' was not in the trials. "
-                f"Leave it blank, or choose from: {', '.join(population.types)}."
-            )
-        key = pd.factorize(records["genotype"])[0] * len(population.types) + types
-        _, first, rows = np.unique(key, return_index=True, return_inverse=True)
-        self.rows: NDArray[np.intp] = rows
-        self._pedigrees = Pedigrees.of(records.iloc[first], population.lines, device)
-        self._types = torch.as_tensor(types[first], device=device)
+        genotypes, self.rows = distinct_genotypes(records)
+        types = positions_in(population.types, genotypes["type"])
+        self._pedigrees = Pedigrees.of(genotypes, population.lines, device)
+        self._types = torch.as_tensor(types, device=device)
         self._products = product_table(population.products).to(device)[:, self._types]
         self._bounds = Bounds(population.crop).to(device)
         spreads = self._bounds.score_spreads().to(device)
