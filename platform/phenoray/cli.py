@@ -19,6 +19,7 @@ class Parser(ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     try:
         _execute(list(sys.argv[1:] if arguments is None else arguments))
     except InputError as error:

@@ -54,7 +54,6 @@ DRIVER = {
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",  # a busy machine can need more than 60
     "RAY_AIR_NEW_OUTPUT": "0",  # the new console output prints even when told to be silent
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # it would turn Ctrl-C into a partial result
-    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a trial that fails has no loss to report
 }
 
 _embedded = False

@@ -1,7 +1,6 @@
 """MLflow's web pages, on loopback."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -37,12 +36,11 @@ def serve_pages(port: int) -> None:
             env=os.environ | OFFLINE | lean | {"MLFLOW_BACKEND_STORE_URI": uri},
             stdout=output,
             stderr=output,
-            start_new_session=True,  # so that its children end with it
         )
     try:
         server.wait()
     except KeyboardInterrupt:
-        os.killpg(server.pid, signal.SIGTERM)
+        server.terminate()
         server.wait()
     else:
         raise InputError(f"MLflow's server stopped. Its log is {log}.")

@@ -140,9 +140,10 @@ def train_workers(
                     on_report(metrics, step)
                     bar.set_postfix(dict(list(metrics.items())[:2]), refresh=False)
                     bar.update(max(step - bar.n, 0))
-    result: Arrays | InputError = fitting.result().return_value
-    if isinstance(result, InputError):
-        raise result
+    for failure in getattr(fitting.exception(), "worker_failures", {}).values():
+        if isinstance(failure, InputError):
+            raise failure
+    result: Arrays = fitting.result().return_value
     return result
 
 
@@ -155,14 +156,11 @@ class _Trainer(DataParallelTrainer):
         return [c for c in super()._create_default_callbacks() if type(c).__name__ not in unused]
 
 
-def _work(config: dict[str, Any]) -> Arrays | InputError | None:
+def _work(config: dict[str, Any]) -> Arrays | None:
     limit_threads(config["cores"])
     loop, shared = ray.get(config["work"])
     worker = TrainWorker(config["mailbox"])
-    try:
-        result: Arrays = loop(shared, worker)
-    except InputError as error:  # the user's to hear at once, and not worth a retry
-        return error
+    result: Arrays = loop(shared, worker)
     return result if worker.rank == 0 else None
 
 
