@@ -1,0 +1,60 @@
+"""What each model needs from the data. No model is imported, so that asking is quick."""
+
+from collections.abc import Callable
+
+from phenoray.crop.preset import crop_names
+from phenoray.data.dataset import Dataset
+
+Need = Callable[[Dataset], str | None]
+
+
+def _weather(data: Dataset) -> str | None:
+    if data.environments.weather is None:
+        return "weather, and each environment's latitude and planting date"
+    places = data.environments.table.loc[data.trials["environment"].unique()]
+    if places[["latitude", "planting_date"]].dropna().empty:
+        return "each environment's latitude and planting date"
+    return None
+
+
+def _crop(data: Dataset) -> str | None:
+    if data.crop is None:
+        return f"a crop: give `--crop` ({', '.join(crop_names())}), or `crop:` in data.yaml"
+    return None
+
+
+def _simulated_trait(data: Dataset) -> str | None:
+    if not any(data.traits[name].standard for name in data.trial_traits):
+        return "a trait that it simulates, such as yield_mg_ha, height_cm or flowering_days"
+    return None
+
+
+def _markers(data: Dataset) -> str | None:
+    return "markers" if data.markers is None else None
+
+
+def _two_way_table(data: Dataset) -> str | None:
+    """An interaction shows only where genotypes are compared in more than one environment."""
+    if data.trials["environment"].nunique() < 2 or data.trials["genotype"].nunique() < 2:
+        return "at least two genotypes and two environments"
+    return None
+
+
+NEEDS: dict[str, tuple[Need, ...]] = {
+    "bistage": (_weather, _crop, _simulated_trait),
+    "cnn": (_markers, _weather),
+    "forest": (_markers, _weather),
+    "bicluster": (_two_way_table,),
+    "finlay-wilkinson": (_two_way_table,),
+    "ammi": (_two_way_table,),
+    "factor-analytic": (_two_way_table,),
+    "additive": (),
+    "mixed": (),
+    "progeny-mean": (),
+    "ensemble": (),
+}
+
+
+def lacks(name: str, data: Dataset) -> str | None:
+    """All that the data would need for this model to run, in words; None if it can."""
+    return "; and ".join(filter(None, (need(data) for need in NEEDS.get(name, ())))) or None
