@@ -29,11 +29,14 @@ def serve_pages(port: int) -> None:
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     # MLflow's defaults would start 16 processes, and take 3 GB.
     lean = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_WORKERS": "1"}
+    # It would keep uploads in the current folder.
+    uploads = str(home_folder() / "artifacts")
+    places = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_ARTIFACTS_DESTINATION": uploads}
     log = home_folder() / LOG_FILE
     with log.open("wb") as output:
         server = subprocess.Popen(
             command,
-            env=os.environ | OFFLINE | lean | {"MLFLOW_BACKEND_STORE_URI": uri},
+            env=os.environ | OFFLINE | lean | places,
             stdout=output,
             stderr=output,
         )
