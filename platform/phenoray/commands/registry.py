@@ -3,6 +3,7 @@
 COMMANDS = {
     "simulate": "Make a synthetic breeding programme, with its true values.",
     "fit": "Fit a model to trials.",
+    "validate": "Score models on records that they have not seen, side by side.",
     "predict": "Predict every cross in every environment, or listed records.",
     "select": "Choose the crosses to make, or the lines to keep.",
     "run": "Run the steps of an experiment file.",
