@@ -11,6 +11,11 @@ if TYPE_CHECKING:
 MODELS = {
     "bistage": "phenoray.models.bistage.model:Bistage",
     "progeny-mean": "phenoray.models.progeny_mean:ProgenyMean",
+    "bicluster": "phenoray.models.bicluster.model:Bicluster",
+    "additive": "phenoray.models.tables.model:Additive",
+    "finlay-wilkinson": "phenoray.models.tables.finlay_wilkinson:FinlayWilkinson",
+    "ammi": "phenoray.models.tables.factors:Ammi",
+    "factor-analytic": "phenoray.models.tables.factors:FactorAnalytic",
 }
 DEFAULT_MODEL = "bistage"
 

@@ -1,0 +1,1 @@
+"""Groups of genotypes and of environments within which there is no interaction."""

@@ -1,0 +1,1 @@
+"""Models of a table of genotypes by environments, most of which may be empty."""

@@ -1,0 +1,41 @@
+"""A fitted value for every cell of a table, without the memory that the table would take."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phenoray.models.tables.cells import Positions, Values
+
+MOST_DIMENSIONS = 48
+CHUNK_CELLS = 16_384
+
+
+class Surface(NamedTuple):
+    """A cell's value is its genotype's scores times its environment's loadings."""
+
+    scores: Values  # (genotypes, dimensions)
+    loadings: Values  # (environments, dimensions)
+
+    def at(self, row: Positions, column: Positions) -> Values:
+        values = np.empty(len(row))
+        for start in range(0, len(row), CHUNK_CELLS):
+            part = slice(start, start + CHUNK_CELLS)
+            values[part] = np.einsum(
+                "ck,ck->c", self.scores.take(row[part], 0), self.loadings.take(column[part], 0)
+            )
+        return values
+
+    def rescaled(self, scale: float | Values, offset: float | Values) -> "Surface":
+        """Each environment's values times `scale`, plus `offset`."""
+        scores = np.column_stack([self.scores, np.ones(len(self.scores))])
+        offsets = np.broadcast_to(offset, len(self.loadings))
+        return Surface(scores, np.column_stack([(self.loadings.T * scale).T, offsets]))
+
+
+def mean_surface(surfaces: Sequence[Surface]) -> Surface:
+    """Their mean: exact up to `MOST_DIMENSIONS` environments, and its leading axes beyond."""
+    basis, mixing = np.linalg.qr(np.hstack([surface.loadings for surface in surfaces]))
+    scores = np.hstack([surface.scores for surface in surfaces]) @ (mixing.T / len(surfaces))
+    axes = np.linalg.eigh(scores.T @ scores)[1][:, -MOST_DIMENSIONS:]
+    return Surface(scores @ axes, basis @ axes)
