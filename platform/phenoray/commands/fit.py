@@ -29,6 +29,8 @@ class FitSettings(ResultSettings):
     """The crop model's preset, if `data.yaml` names none."""
     option: dict[str, Any] = Field(default={})
     """One of the model's own settings. May be repeated."""
+    search: Annotated[int, Field(ge=0)] = 0
+    """How many of the model's settings to try first. The best is fitted."""
     workers: Annotated[int, Field(ge=1)] | None = None
     """How many Ray workers. Default: one per GPU, or else one per core."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -40,6 +42,7 @@ def fit(settings: FitSettings, job: Job) -> None:
 
     from phenoray.data.csv_text import write_csv
     from phenoray.models.predictor import Predictor
+    from phenoray.models.search import search_settings
 
     data = load_data(job, settings.data, crop=settings.crop)
     job.say(
@@ -48,18 +51,27 @@ def fit(settings: FitSettings, job: Job) -> None:
         f"{data.trials['environment'].nunique():,} environments."
     )
     say_notes(job, data.notes)
+    executor, traits = job.executor(settings.workers), list(dict.fromkeys(settings.trait))
+    options, searched = settings.option, {}
+    if settings.search:
+        search = search_settings(
+            settings.model,
+            data,
+            executor,
+            trials=settings.search,
+            traits=traits,
+            settings=options,
+            seed=settings.seed,
+        )
+        job.say(f"The search chose {search.chosen or 'the default settings'}.")
+        options, searched = options | search.chosen, {"search": search.table()}
     predictor = Predictor.fit(
-        settings.model,
-        data,
-        job.executor(settings.workers),
-        traits=list(dict.fromkeys(settings.trait)),
-        settings=settings.option,
-        seed=settings.seed,
+        settings.model, data, executor, traits=traits, settings=options, seed=settings.seed
     )
     predictor.save(job.folder)
     job.details["model_settings"] = predictor.model.settings.model_dump(mode="json")
     notes = pd.DataFrame(map(asdict, data.notes), columns=["file", "column", "message", "count"])
-    tables = {"notes": notes} | {
+    tables = {"notes": notes, **searched} | {
         name.removesuffix(".csv"): table for name, table in predictor.model.tables().items()
     }
     for name, table in tables.items():

@@ -92,7 +92,9 @@ def validate(settings: ValidateSettings, job: Job) -> None:
     }
     for name, table in tables.items():
         write_csv(table, job.folder / f"{name}.csv")
+    held_out = sum(data.plot_means.loc[fold.test, traits].count().sum() for fold in folds)
     report = Validation(
+        unscored=int(held_out) - len(predictions) // len(entries),
         scheme=settings.scheme,
         given_folds=given_column(data, settings.scheme, settings.folds) is not None,
         hindsight=hindsight,

@@ -68,6 +68,7 @@ class Validation:
     given_folds: bool
     hindsight: bool
     search_trials: int
+    unscored: int  # held-out values of a trait that their fold could not learn
     predictions: pd.DataFrame
     metrics: pd.DataFrame
     differences: pd.DataFrame
@@ -119,6 +120,11 @@ class Validation:
                 f"Each fold tried {self.search_trials} settings on its training part alone, so the "
                 "scored records took no part in the search."
             )
+        if self.unscored:
+            texts.append(
+                f"{self.unscored:,} held-out values are not scored, because their fold had no "
+                "record of the trait to learn from."
+            )
         if self.metrics["type"].nunique() > 1:
             texts.append("Each type of plant is scored apart.")
         if self.scheme == "years" and not self.predictions[UNTESTED].any():
@@ -134,7 +140,7 @@ class Validation:
             trait, kind, subset = names
             title = f"{trait}, {kind or 'without a type'}" if typed else trait
             title += ": untested genotypes only" if subset == UNTESTED else ""
-            strata.append((title, metrics, compared[(compared[STRATUM] == names).all(axis=1)]))
+            strata.append((title, metrics, compared[(compared[STRATUM] == list(names)).all(axis=1)]))
         return strata
 
 
