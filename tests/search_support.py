@@ -11,7 +11,7 @@ from phenoray.models.registry import MODELS
 
 
 class StretchedSettings(ModelSettings):
-    stretch: float = 0.0
+    stretch: float = 8.0
     shift: float = 0.0
 
 

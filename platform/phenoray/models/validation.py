@@ -124,8 +124,8 @@ def _predict_held_out(predictor: Predictor, data: Dataset, fold: Fold, label: st
     traits = predictor.model.traits
     records = data.trials.loc[fold.test, RECORD_COLUMNS]
     # A type that training never met is left for the model to infer, and still scored as itself.
-    types = records["type"].where(records["type"].isin(predictor.data.trials["type"]), NO_NAME)
-    predicted = predictor.predict(records.assign(type=types))
+    known = records["type"].isin(predictor.data.trials["type"].unique())
+    predicted = predictor.predict(records.assign(type=records["type"].where(known, NO_NAME)))
     genotypes = genotype_groups(data.trials)
     table = pd.concat([records] * len(traits), ignore_index=True).assign(
         trait=predicted["trait"].astype(str),

@@ -140,7 +140,9 @@ class Validation:
             trait, kind, subset = names
             title = f"{trait}, {kind or 'without a type'}" if typed else trait
             title += ": untested genotypes only" if subset == UNTESTED else ""
-            strata.append((title, metrics, compared[(compared[STRATUM] == list(names)).all(axis=1)]))
+            strata.append(
+                (title, metrics, compared[(compared[STRATUM] == list(names)).all(axis=1)])
+            )
         return strata
 
 
