@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 MODELS = {
     "bistage": "phenoray.models.bistage.model:Bistage",
+    "cnn": "phenoray.models.cnn.model:Cnn",
+    "forest": "phenoray.models.forest:Forest",
     "progeny-mean": "phenoray.models.progeny_mean:ProgenyMean",
     "bicluster": "phenoray.models.bicluster.model:Bicluster",
     "additive": "phenoray.models.tables.model:Additive",

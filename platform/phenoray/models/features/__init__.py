@@ -1,0 +1,1 @@
+"""What `forest` and `cnn` learn from: selected markers and daily weather."""

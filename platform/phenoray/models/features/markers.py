@@ -1,0 +1,104 @@
+"""The markers that a model uses: selected from its training data alone, and only once."""
+
+import hashlib
+from typing import Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
+from pydantic import Field
+
+from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Markers, distinct_genotypes
+from phenoray.genetics.calls import Calls, Dosages
+from phenoray.models.interface import Model, ModelSettings, State
+from phenoray.models.needs import lacks
+
+REMEMBERED_SELECTIONS = 64
+
+
+class MarkerSettings(ModelSettings):
+    marker_set: Literal["union", "cross"] = "union"
+    least_markers: int = Field(
+        default=90, ge=0, le=5000, description="A smaller set is topped up with the next best."
+    )
+
+
+Settings = TypeVar("Settings", bound=MarkerSettings)
+
+
+class MarkerModel(Model[Settings]):
+    """Its `state` has an entry per trait, whose `markers` are from `choose_markers`."""
+
+    @classmethod
+    def lacks(cls, data: Dataset) -> str | None:
+        if data.markers is not None and not Calls.of(data.markers, data.trials).genotyped.any():
+            return "markers for the lines in the trials, under the same names"
+        return lacks("forest", data)
+
+    def fallbacks(self, records: pd.DataFrame) -> NDArray[np.bool_]:
+        """A parent without markers is taken to be the average line."""
+        genotypes, rows = distinct_genotypes(records)
+        return ~chosen_calls(self.state[self.traits[0]]["markers"], genotypes).genotyped[rows]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        chosen = [
+            (trait, name) for trait in self.traits for name in self.state[trait]["markers"]["names"]
+        ]
+        return {"selected_markers": pd.DataFrame(chosen, columns=["trait", "marker"])}
+
+
+def choose_markers(data: Dataset, trait: str, settings: MarkerSettings, seed: int) -> State:
+    """The chosen markers in the order of the file, with their calls in every genotyped line."""
+    markers = data.markers
+    assert markers is not None
+    columns = np.arange(len(markers.names))
+    if len(columns) > settings.least_markers:
+        ranking = _ranking(data, trait, seed)
+        chosen = ranking[settings.marker_set]
+        # A marker in tight linkage with a better one would add little.
+        spare = ranking[~chosen].sort_values("leads", ascending=False, kind="stable")
+        extra = spare.index[: max(settings.least_markers - chosen.sum(), 0)]
+        columns = np.sort([*ranking.index[chosen], *extra]).astype(np.intp)
+    dosages = Calls.of(markers, data.trials.drop_duplicates("genotype")).at(columns)
+    return {
+        "names": list(markers.names[columns]),
+        "lines": list(markers.lines),
+        "dosage": markers.dosage[:, columns],
+        "mean": pd.DataFrame(dosages).mean().fillna(1.0).to_numpy(np.float32),
+    }
+
+
+def chosen_calls(chosen: State, genotypes: pd.DataFrame) -> Calls:
+    markers = Markers(pd.Index(chosen["lines"]), pd.Index(chosen["names"]), chosen["dosage"])
+    return Calls.of(markers, genotypes)
+
+
+def chosen_dosages(chosen: State, genotypes: pd.DataFrame) -> Dosages:
+    """(genotypes, markers). A missing call, or a parent without markers, is the average one."""
+    return chosen_calls(chosen, genotypes).at(np.arange(len(chosen["names"])), chosen["mean"])
+
+
+def _content(data: Dataset, trait: str, seed: int) -> tuple[bytes, int]:
+    assert data.markers is not None
+    digest = hashlib.sha256(np.ascontiguousarray(data.markers.dosage).data)
+    for table in (data.trials[[*RECORD_COLUMNS, trait]], data.markers.lines):
+        digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().data)
+    return digest.digest(), seed
+
+
+@cached(LRUCache(REMEMBERED_SELECTIONS), key=_content)
+def _ranking(data: Dataset, trait: str, seed: int) -> pd.DataFrame:
+    """Best first, with `cross`, `union` and `leads`. Empty if the data is too little to rank."""
+    from phenoray.genetics.forests import ForestShape
+    from phenoray.genetics.linkage import linkage_leads
+    from phenoray.genetics.panel import Panel, PanelSettings, TooLittleData
+    from phenoray.genetics.selection import QUICK, select_markers
+
+    try:
+        panel = Panel.of(data, trait, PanelSettings(), seed)
+    except TooLittleData:
+        return pd.DataFrame(columns=["cross", "union", "leads"], dtype=bool)
+    table = select_markers(panel, ForestShape(trees=100), QUICK, seed)
+    leads = linkage_leads(panel, table.index.to_numpy()) == np.arange(len(table))
+    return table[["cross", "union"]].assign(leads=leads)
