@@ -35,7 +35,7 @@ class Network(nn.Module):
         activation = ACTIVATIONS[settings.activation]
 
         def convolution(inputs: int, filters: int) -> nn.Sequential:
-            norm = [nn.BatchNorm2d(filters)] if settings.batch_norm else []
+            norm = [nn.BatchNorm2d(filters, affine=False)] if settings.batch_norm else []
             # The activations all rise, so they may follow the pooling, on a quarter of the pixels.
             layers = [nn.Conv2d(inputs, filters, 3, padding=1), *norm, nn.MaxPool2d(2)]
             return nn.Sequential(*layers, activation())

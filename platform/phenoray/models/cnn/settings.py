@@ -19,7 +19,7 @@ class CnnSettings(MarkerSettings):
     second_filters: int = Field(default=50, ge=1, le=512)
     hidden_units: int = Field(default=45, ge=1, le=4096)
     activation: Literal["relu", "elu", "tanh"] = "relu"
-    batch_norm: bool = False
+    batch_norm: bool = Field(default=True, description="It adds no parameters.")
     head: HeadName = "ordinal"
     classes: int = Field(default=15, ge=2, le=200)
 
