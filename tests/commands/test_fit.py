@@ -4,7 +4,7 @@ import pandas as pd
 import phenoray
 from phenoray.data.folder import read_dataset
 from phenoray.models.executor import SerialExecutor
-from phenoray.models.predictor import new_model
+from phenoray.models.factory import new_model
 from phenoray.runtime.executor import RayExecutor
 
 

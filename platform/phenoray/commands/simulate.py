@@ -18,7 +18,7 @@ class SimulateSettings(ProgrammeSize, ResultSettings):
 
 def simulate(settings: SimulateSettings, job: Job) -> None:
     from phenoray.data.csv_text import write_csv
-    from phenoray.report.page import Facts, Paragraphs, Table, write_page
+    from phenoray.report.page import Facts, Paragraphs, Section, Table, write_page
     from phenoray.simulation.programme import PLOT_NOISE, SETTINGS, simulate_programme
 
     job.simulated = True
@@ -40,7 +40,7 @@ def simulate(settings: SimulateSettings, job: Job) -> None:
     }
     by_type = programme.tables["trials"].groupby("type")
     means = by_type[list(PLOT_NOISE)].mean().assign(records=by_type.size()).reset_index()
-    sections = [
+    sections: list[Section] = [
         Facts({name.capitalize(): count for name, count in counts.items()}),
         Table(means, caption="Means of the simulated trials, by type."),
         Paragraphs(

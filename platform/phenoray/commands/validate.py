@@ -147,7 +147,7 @@ def _entries(settings: ValidateSettings) -> "list[Entry]":
 
 
 def _common_traits(data: "Dataset", entries: "list[Entry]") -> list[str]:
-    from phenoray.models.predictor import new_model
+    from phenoray.models.factory import new_model
 
     each = [new_model(entry.name, data, [], entry.settings, seed=0).traits for entry in entries]
     common = [trait for trait in data.trial_traits if all(trait in traits for traits in each)]

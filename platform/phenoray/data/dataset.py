@@ -154,3 +154,10 @@ def parent_lines(records: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """Each record's two parents. An inbred line, or a check without pedigree, is both its own."""
     female, male, genotype = (records[name].astype(str) for name in ("female", "male", "genotype"))
     return female.where(female != NO_NAME, genotype), male.where(male != NO_NAME, genotype)
+
+
+def ordered_parents(records: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """The two parents in order of name, which A × B shares with B × A."""
+    female, male = parent_lines(records)
+    swap = female > male
+    return female.mask(swap, male), male.mask(swap, female)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from phenoray.data.dataset import Dataset, parent_lines
+from phenoray.data.dataset import Dataset, ordered_parents
 
 Holdout = NDArray[np.bool_]  # True for each record that is held out
 
@@ -16,16 +16,15 @@ ENVIRONMENT_PARTS, GENOTYPE_PARTS, RECORD_PARTS = 6, 12, 10
 
 def genotype_groups(records: pd.DataFrame) -> NDArray[np.intp]:
     """A number per genotype, which A × B shares with B × A."""
-    female, male = parent_lines(records)
-    swap = female > male
-    pairs = pd.DataFrame({"first": female.mask(swap, male), "second": male.mask(swap, female)})
+    pairs = pd.concat(ordered_parents(records), axis=1, keys=["first", "second"])
     groups: NDArray[np.intp] = pairs.groupby(["first", "second"]).ngroup().to_numpy()
     return groups
 
 
 def deal(groups: NDArray[np.intp], parts: int, random: np.random.Generator) -> NDArray[np.intp]:
     """Each record's part, when its groups are dealt out like cards."""
-    return random.permutation(groups.max() + 1)[groups] % parts
+    dealt: NDArray[np.intp] = random.permutation(groups.max() + 1)[groups] % parts
+    return dealt
 
 
 def inner_holdouts(data: Dataset, seed: int) -> list[Holdout]:

@@ -16,16 +16,18 @@ class Experience:
         self._lines = pd.concat([female, male[male != female]]).value_counts()
         self._environments = trained["environment"].value_counts()
 
-    def behind(self, records: pd.DataFrame) -> pd.DataFrame:
-        """Per record: the counts for its `genotype`, `female`, `male` and `environment`."""
-        genotypes, rows = distinct_genotypes(records)
+    def behind(
+        self, records: pd.DataFrame, distinct: tuple[pd.DataFrame, NDArray[np.intp]] | None = None
+    ) -> pd.DataFrame:
+        """`genotype_records`, `female_records`, `male_records` and `environment_records`."""
+        genotypes, rows = distinct or distinct_genotypes(records)
         female, male = parent_lines(genotypes)
         return pd.DataFrame(
             {
-                "genotype": _look_up(self._genotypes, genotypes["genotype"])[rows],
-                "female": _look_up(self._lines, female)[rows],
-                "male": _look_up(self._lines, male)[rows],
-                "environment": _look_up(self._environments, records["environment"]),
+                "genotype_records": _look_up(self._genotypes, genotypes["genotype"])[rows],
+                "female_records": _look_up(self._lines, female)[rows],
+                "male_records": _look_up(self._lines, male)[rows],
+                "environment_records": _look_up(self._environments, records["environment"]),
             }
         )
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,17 @@ from pydantic import BaseModel, ConfigDict
 from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Environments
 from phenoray.errors import InputError
 from phenoray.evaluation.folds import Holdout, inner_holdouts
+from phenoray.evaluation.schemes import Fold, training_part
 from phenoray.models.executor import Executor, SerialExecutor, Space
 from phenoray.models.plant_types import TypeInheritance
 
+if TYPE_CHECKING:
+    from phenoray.models.bistage.model import Bistage
+
 # Nested dicts of arrays, data frames and plain JSON values: see `models/storage.py`.
 State = dict[str, Any]
+# Each inner holdout, and its records as predicted by a model that was fitted without them.
+Rehearsals = list[tuple[Holdout, pd.DataFrame]]
 
 
 class ModelSettings(BaseModel):
@@ -30,22 +36,23 @@ class Model(ABC, Generic[Settings]):
     """Learns from a data set, and predicts records: a genotype in an environment.
 
     All that `fit` learns goes in `state`, which is how a model is saved. A model is never told
-    how it will be validated.
+    how it will be validated. `needs.py` says what data it must have.
     """
 
     settings_class: ClassVar[type[ModelSettings]] = ModelSettings
     space: ClassVar[Space] = {}  # settings worth searching
+    slow: ClassVar[bool] = False  # whether a fit takes longer than starting a cluster's workers
+    forecasts: ClassVar[bool] = False  # whether weather or place tell it a new trial's level
+    explains: ClassVar[bool] = False  # whether an ensemble keeps it for its `tables` alone
 
     def __init__(self, settings: Settings, traits: Sequence[str], seed: int) -> None:
         self.settings = settings
         self.traits = list(traits)  # those to predict; others in the data may help
         self.seed = seed
         self.state: State = {}
-
-    @classmethod
-    def lacks(cls, data: Dataset) -> str | None:
-        """What the data would need for this model to run, in words; None if it can."""
-        return None
+        # In a rehearsal, the state of a fit to all the training data. Variance components may
+        # be taken from it. Effects may not, since they have seen the held-out records.
+        self.head_start: State = {}
 
     @classmethod
     def predictable(cls, data: Dataset) -> list[str]:
@@ -79,24 +86,42 @@ class Model(ABC, Generic[Settings]):
         """The likeliest type of each genotype that has none on record."""
         return inheritance.likeliest(genotypes)
 
+    def crop_model(self) -> "Bistage | None":
+        """The fitted crop model that this model is, or holds."""
+        return None
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """What the fit reveals, by file name, such as combining abilities."""
         return {}
 
-    def fit_and_rehearse(
-        self, data: Dataset, executor: Executor
-    ) -> list[tuple[Holdout, pd.DataFrame]]:
+    def remarks(self) -> list[str]:
+        """What a user should be told about this fit."""
+        return []
+
+    def saved(self) -> State:
+        settings = self.settings.model_dump(mode="json")
+        return {"settings": settings, "traits": self.traits, "seed": self.seed, "state": self.state}
+
+    def unfitted(self) -> Self:
+        return type(self)(self.settings, self.traits, self.seed)
+
+    def fitted_without(self, data: Dataset, holdout: Holdout) -> Self:
+        model = self.unfitted()
+        model.head_start = self.state
+        model.fit(training_part(data, Fold(0, ~holdout, holdout)), SerialExecutor())
+        return model
+
+    def fit_and_rehearse(self, data: Dataset, executor: Executor) -> Rehearsals:
         """Fit, and also predict a few holdouts from the rest, to learn how large errors are."""
         holdouts = inner_holdouts(data, self.seed)
-        rehearsals = executor.map(rehearse, (self, data), holdouts, name="holdouts")
         self.fit(data, executor)
+        runner = executor if self.slow else SerialExecutor()
+        rehearsals = runner.map(rehearse, (self, data), holdouts, name="holdouts")
         return list(zip(holdouts, rehearsals, strict=True))
 
 
 def rehearse(shared: tuple[Model[Any], Dataset], holdout: Holdout) -> pd.DataFrame:
     """Predictions for the held-out records, from a fresh model fitted to the others."""
     template, data = shared
-    model = type(template)(template.settings, template.traits, template.seed)
-    model.fit(data.subset(~holdout), SerialExecutor())
     records = data.trials.loc[holdout, RECORD_COLUMNS].reset_index(drop=True)
-    return model.predict(records, data.environments)
+    return template.fitted_without(data, holdout).predict(records, data.environments)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
 from phenoray.data.dataset import (
     NO_NAME,
@@ -22,40 +21,16 @@ from phenoray.data.dataset import (
 )
 from phenoray.data.storage import load_dataset, save_dataset
 from phenoray.errors import InputError
-from phenoray.evaluation.folds import Holdout
-from phenoray.evaluation.intervals import calibrate, half_widths
+from phenoray.evaluation.intervals import Intervals
 from phenoray.evaluation.novelty import Experience
 from phenoray.models.executor import Executor
-from phenoray.models.interface import Model
+from phenoray.models.factory import new_model, restore_model
+from phenoray.models.interface import Model, Rehearsals
 from phenoray.models.plant_types import TypeInheritance
-from phenoray.models.registry import model_class
 from phenoray.models.storage import load_state, save_state
 
 # A record gets the last of these that applies to it.
 FLAGS = ["", "fallback", "unknown parent"]
-
-
-def new_model(
-    name: str, data: Dataset, traits: Sequence[str], settings: Mapping[str, object], seed: int
-) -> Model[Any]:
-    """An unfitted model, or an error that says why the data or the settings do not suit it."""
-    kind = model_class(name)
-    if lacking := kind.lacks(data):
-        raise InputError(f"The model '{name}' needs {lacking}.")
-    predictable = kind.predictable(data)
-    for trait in traits:
-        if trait not in predictable:
-            raise InputError(
-                f"The model '{name}' cannot predict '{trait}' from this data. "
-                f"Choose from: {', '.join(predictable)}."
-            )
-    try:
-        checked = kind.settings_class.model_validate(settings)
-    except ValidationError as error:
-        problems = "; ".join(f"{item['loc'][0]}: {item['msg']}" for item in error.errors())
-        choices = ", ".join(kind.settings_class.model_fields) or "none"
-        raise InputError(f"Settings of '{name}': {problems}. Its settings: {choices}.") from None
-    return kind(checked, traits or predictable, seed)
 
 
 @dataclass
@@ -63,7 +38,10 @@ class Predictor:
     name: str
     model: Model[Any]
     data: Dataset  # what it was fitted to
-    interval_weights: dict[str, NDArray[np.float64]]  # by trait
+    # Predictions for inner holdouts, which size the intervals: `RECORD_COLUMNS`, `trait`,
+    # `observed`, `predicted`, and the counts of `Experience` in the records that were kept.
+    held_out: pd.DataFrame
+    intervals: dict[str, Intervals]  # by trait
 
     @classmethod
     def fit(
@@ -79,17 +57,19 @@ class Predictor:
         """Without `traits`, all that the model can predict."""
         model = new_model(name, data, traits, settings or {}, seed)
         rehearsals = model.fit_and_rehearse(data, executor)
-        weights = {trait: _calibrate(data, trait, rehearsals) for trait in model.traits}
-        return cls(name, model, data, weights)
+        held_out = {trait: _held_out(data, trait, rehearsals) for trait in model.traits}
+        intervals = {
+            trait: Intervals.learn(table, data.trials[trait].var(ddof=0))
+            for trait, table in held_out.items()
+        }
+        return cls(name, model, data, pd.concat(held_out.values(), ignore_index=True), intervals)
 
     def save(self, folder: Path) -> None:
         state = {
             "name": self.name,
-            "settings": self.model.settings.model_dump(mode="json"),
-            "traits": self.model.traits,
-            "seed": self.model.seed,
-            "model": self.model.state,
-            "interval_weights": self.interval_weights,
+            "model": self.model.saved(),
+            "held_out": self.held_out,
+            "intervals": [vars(self.intervals[trait]) for trait in self.model.traits],
         }
         save_state(state, folder / "model")
         save_dataset(self.data, folder / "data")
@@ -97,11 +77,13 @@ class Predictor:
     @classmethod
     def load(cls, folder: Path) -> "Predictor":
         state = load_state(folder / "model")
-        kind = model_class(state["name"])
-        settings = kind.settings_class.model_validate(state["settings"])
-        model = kind(settings, state["traits"], state["seed"])
-        model.state = state["model"]
-        return cls(state["name"], model, load_dataset(folder / "data"), state["interval_weights"])
+        model = restore_model(state["name"], state["model"])
+        intervals = {
+            trait: Intervals(**fields)
+            for trait, fields in zip(model.traits, state["intervals"], strict=True)
+        }
+        data = load_dataset(folder / "data")
+        return cls(state["name"], model, data, state["held_out"], intervals)
 
     def predict(
         self,
@@ -125,11 +107,14 @@ class Predictor:
             values = self.model.predict_on_day(records, environments, day)
         flag = np.where(self.unknown_parents(records), 2, self.model.fallbacks(records))
         identity = records.assign(type_inferred=inferred)
-        tables = []
+        tables, distinct = [], distinct_genotypes(records)
         for number, name in enumerate(self.model.traits):
             trait, predicted = self.data.traits[name], values[name].to_numpy(dtype=np.float64)
             predicted = predicted.clip(trait.minimum, trait.maximum)
-            width = half_widths(self.interval_weights[name], self._experience[name].behind(records))
+            behind = self._experience[name].behind(records, distinct)
+            width = self.intervals[name].half_widths(
+                behind.assign(environment=records["environment"], predicted=predicted)
+            )
             tables.append(
                 identity.assign(
                     trait=pd.Categorical.from_codes(
@@ -189,16 +174,21 @@ class Predictor:
         return {trait: Experience(trials[trials[trait].notna()]) for trait in self.model.traits}
 
 
-def _calibrate(
-    data: Dataset, trait: str, rehearsals: list[tuple[Holdout, pd.DataFrame]]
-) -> NDArray[np.float64]:
+def _held_out(data: Dataset, trait: str, rehearsals: Rehearsals) -> pd.DataFrame:
     observed = data.plot_means[trait].to_numpy()
     measured = ~np.isnan(observed)
-    errors, behind = [], []
+    limits = data.traits[trait].minimum, data.traits[trait].maximum
+    tables = []
     for holdout, predicted in rehearsals:
-        if (scored := holdout & measured).any():
-            errors.append(predicted[trait].to_numpy()[measured[holdout]] - observed[scored])
-            behind.append(Experience(data.trials[measured & ~holdout]).behind(data.trials[scored]))
-    if not errors:
+        records = data.trials.loc[holdout & measured, RECORD_COLUMNS].reset_index(drop=True)
+        behind = Experience(data.trials[measured & ~holdout]).behind(records)
+        tables.append(
+            records.join(behind).assign(
+                trait=trait,
+                observed=observed[holdout & measured],
+                predicted=predicted[trait].to_numpy(np.float64)[measured[holdout]].clip(*limits),
+            )
+        )
+    if not sum(map(len, tables)):
         raise InputError(f"'{trait}' has too few records to tell how sure a prediction is.")
-    return calibrate(np.concatenate(errors), pd.concat(behind))
+    return pd.concat(tables, ignore_index=True)

@@ -9,9 +9,12 @@ if TYPE_CHECKING:
     from phenoray.models.interface import Model
 
 MODELS = {
+    "ensemble": "phenoray.models.ensemble.model:Ensemble",
     "bistage": "phenoray.models.bistage.model:Bistage",
     "cnn": "phenoray.models.cnn.model:Cnn",
     "forest": "phenoray.models.forest:Forest",
+    "mixed": "phenoray.models.mixed.model:Mixed",
+    "reaction-norm": "phenoray.models.mixed.model:ReactionNorm",
     "progeny-mean": "phenoray.models.progeny_mean:ProgenyMean",
     "bicluster": "phenoray.models.bicluster.model:Bicluster",
     "additive": "phenoray.models.tables.model:Additive",
@@ -19,7 +22,7 @@ MODELS = {
     "ammi": "phenoray.models.tables.factors:Ammi",
     "factor-analytic": "phenoray.models.tables.factors:FactorAnalytic",
 }
-DEFAULT_MODEL = "bistage"
+DEFAULT_MODEL = "ensemble"
 
 
 def model_class(name: str) -> "type[Model[Any]]":

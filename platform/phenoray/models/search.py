@@ -10,8 +10,8 @@ from phenoray.data.dataset import Dataset
 from phenoray.errors import InputError
 from phenoray.evaluation.folds import Holdout, inner_holdouts
 from phenoray.models.executor import Choice, Executor, Space, Trial, best_first
+from phenoray.models.factory import new_model
 from phenoray.models.interface import rehearse
-from phenoray.models.predictor import new_model
 from phenoray.models.registry import model_class
 
 

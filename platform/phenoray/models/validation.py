@@ -12,7 +12,8 @@ from phenoray.errors import InputError
 from phenoray.evaluation.folds import genotype_groups
 from phenoray.evaluation.schemes import Fold, training_part
 from phenoray.models.executor import Choice, Executor, SerialExecutor
-from phenoray.models.predictor import Predictor, new_model
+from phenoray.models.factory import new_model
+from phenoray.models.predictor import Predictor
 from phenoray.models.search import open_space, search_settings
 
 # Started first, so that quick fits fill the cores while the last of these end.

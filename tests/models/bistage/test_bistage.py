@@ -9,8 +9,8 @@ from phenoray.data.dataset import RECORD_COLUMNS, cross_names
 from phenoray.data.folder import read_dataset
 from phenoray.errors import InputError
 from phenoray.models.executor import SerialExecutor
+from phenoray.models.factory import new_model
 from phenoray.models.plant_types import TypeInheritance
-from phenoray.models.predictor import new_model
 from programmes import BRIEF_BISTAGE, small_programme
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from phenoray.crop.fields import FIELD_FACTORS, Fields
-from phenoray.crop.preset import Crop, crop_names, load_crop
+from phenoray.crop.preset import Crop, load_crop
 from phenoray.crop.season import Curves, Plants, Seasons, grow_in_pieces
 from phenoray.crop.trenotypes import TRENOTYPES
 from phenoray.data.dataset import NO_NAME, Dataset, Environments, Product, distinct_genotypes
@@ -32,21 +32,12 @@ from phenoray.models.plant_types import TypeInheritance
 
 class Bistage(Model[BistageSettings]):
     settings_class = BistageSettings
+    slow = forecasts = explains = True
     space: ClassVar[Space] = {
         "learning_rate": Range(0.03, 0.2, log=True),
         "shrinkage": Range(0.5, 4.0, log=True),
         "trait_weights": ["precision", "equal"],
     }
-
-    @classmethod
-    def lacks(cls, data: Dataset) -> str | None:
-        if data.environments.weather is None:
-            return "weather, and each environment's latitude and planting date"
-        if data.crop is None:
-            return f"a crop: give `--crop` ({', '.join(crop_names())}), or `crop:` in data.yaml"
-        if not cls.predictable(data):
-            return "a trait that it simulates, such as yield_mg_ha, height_cm or flowering_days"
-        return None
 
     @classmethod
     def predictable(cls, data: Dataset) -> list[str]:
@@ -137,6 +128,9 @@ class Bistage(Model[BistageSettings]):
         distance = (((habit.to_numpy()[:, None] - mean) / spread) ** 2).sum(axis=-1)
         types: NDArray[np.object_] = inheritance.names.to_numpy(dtype=object)
         return types[(from_parents - distance / 2).argmax(axis=1)[rows]]
+
+    def crop_model(self) -> "Bistage":
+        return self
 
     def tables(self) -> dict[str, pd.DataFrame]:
         genotypes = self.state["genotypes"]

@@ -1,0 +1,1 @@
+"""The default model: all the others that the data allows, weighted out of fold."""

@@ -1,0 +1,1 @@
+"""The mixed model of plant breeding: BLUP, with variance components by REML."""

@@ -1,0 +1,169 @@
+"""`mixed`, as breeders fit it today, and `reaction-norm`, which borrows from all else it has."""
+
+from typing import Annotated, ClassVar, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator
+
+from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Environments
+from phenoray.models.executor import Executor, Space
+from phenoray.models.interface import Model, ModelSettings, State
+from phenoray.models.kriging import PLACE_COLUMNS, fit_kriging, krige
+from phenoray.models.mixed.blup import Blup, Layout, environment_values, genetic_values, predict
+from phenoray.models.mixed.designs import learn_levels, split_term
+from phenoray.models.mixed.equations import Values
+from phenoray.models.mixed.summary import combining_abilities, heritability, variance_table
+
+MOST_HELPING_TRAITS = 8
+
+# A term that the data cannot tell from an earlier one is left out.
+CLASSICAL_TERMS = (
+    *("environment", "site", "type:environment"),
+    *("genotype", "female", "male", "parent", "female:environment", "male:environment"),
+    *("markers", "structure:environment"),
+)
+REACTION_TERMS = (
+    *("female:site", "male:site", "female:place", "male:place", "parent:year"),
+    *("family", "family:environment", "structure:site", "structure:place"),
+    *("traits", "curvature", "traits:environment", "traits:site", "traits:place"),
+)
+
+
+def _checked(term: str) -> str:
+    split_term(term)
+    return term
+
+
+Terms = tuple[Annotated[str, AfterValidator(_checked)], ...]
+
+
+class MixedSettings(ModelSettings):
+    terms: Terms = CLASSICAL_TERMS
+    weight_by_plots: bool = True
+    error_by_environment: bool = False
+
+
+class ReactionNormSettings(MixedSettings):
+    terms: Terms = CLASSICAL_TERMS + REACTION_TERMS
+    error_by_environment: bool = True
+
+
+Settings = TypeVar("Settings", bound=MixedSettings)
+
+
+class _MixedModel(Model[Settings]):
+    space: ClassVar[Space] = {
+        "weight_by_plots": [True, False],
+        "error_by_environment": [True, False],
+    }
+
+    def fit(self, data: Dataset, executor: Executor) -> None:
+        levels = learn_levels(data)
+        places = data.environments.table.loc[levels["environment"], PLACE_COLUMNS]
+        trials = data.trials[[*RECORD_COLUMNS, "n_plots", *self.traits]]
+        self.state = {"levels": levels, "places": places, "trials": trials, "helpers": {}}
+        layout = Layout(levels, data.trials, places)
+        if any(split_term(term)[0] in ("traits", "curvature") for term in self.settings.terms):
+            self._fit_helpers(layout, data)
+        self.state["fits"] = {}
+        for trait, scores in self._helping_scores(layout).items():
+            layout.by_genotype.set_traits(scores)
+            self.state["fits"][trait] = self._solve(layout, data.trials, trait, "fits")
+
+    def predict(self, records: pd.DataFrame, environments: Environments) -> pd.DataFrame:
+        layout, columns = Layout(self.state["levels"], records, environments.table), {}
+        for trait, scores in self._helping_scores(layout).items():
+            layout.by_genotype.set_traits(scores)
+            fit = self.state["fits"][trait]
+            columns[trait] = predict(layout, fit, self._environment_values(layout, fit))
+        return pd.DataFrame(columns)
+
+    def _environment_values(self, layout: Layout, fit: State) -> Values:
+        return environment_values(layout, fit)
+
+    def _blup(self, layout: Layout, trials: pd.DataFrame, trait: str, terms: Terms) -> Blup:
+        plots = trials["n_plots"].to_numpy(dtype=float)
+        return Blup(layout, terms, trials[trait], plots**self.settings.weight_by_plots)
+
+    def _solve(self, layout: Layout, trials: pd.DataFrame, trait: str, role: str) -> State:
+        terms = self.settings.terms if role == "fits" else CLASSICAL_TERMS
+        blup = self._blup(layout, trials, trait, terms)
+        if trait in self.head_start.get(role, {}):
+            return blup.solve(self.head_start[role][trait]["variances"])
+        by_environment = self.settings.error_by_environment
+        return blup.solve(blup.estimate_variances(by_environment=by_environment, seed=self.seed))
+
+    def _fit_helpers(self, layout: Layout, data: Dataset) -> None:
+        """The classical model of each trait that may help to predict another."""
+        counts = data.trials[data.trial_traits].count()
+        for trait in counts[counts > 1].nlargest(MOST_HELPING_TRAITS).index:
+            if self.traits != [trait]:
+                fit = self._solve(layout, data.trials, trait, "helpers")
+                values = genetic_values(layout, fit)[layout.genotype]
+                fit |= {"centre": values.mean(), "spread": values.std() + 1e-6}
+                self.state["helpers"][trait] = fit
+
+    def _helping_scores(self, layout: Layout) -> dict[str, Values]:
+        """By trait: the genotypes' BLUPs for the other traits, in standard deviations."""
+        scores = pd.DataFrame(
+            {
+                trait: (genetic_values(layout, fit) - fit["centre"]) / fit["spread"]
+                for trait, fit in self.state["helpers"].items()
+            },
+            index=layout.genotypes.index,
+        )
+        return {
+            trait: scores.drop(columns=trait, errors="ignore").to_numpy(dtype=float)
+            for trait in self.traits
+        }
+
+
+class Mixed(_MixedModel[MixedSettings]):
+    settings_class = MixedSettings
+    explains = True
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        trials, levels = self.state["trials"], self.state["levels"]
+        layout, parts = Layout(levels, trials, self.state["places"]), []
+        for trait, scores in self._helping_scores(layout).items():
+            layout.by_genotype.set_traits(scores)
+            fit, blup = (
+                self.state["fits"][trait],
+                self._blup(layout, trials, trait, self.settings.terms),
+            )
+            measured = trials[trials[trait].notna()]
+            parts.append(
+                {
+                    "combining_abilities": combining_abilities(
+                        blup, fit, levels, measured, self.seed
+                    ),
+                    "variance_components": variance_table(blup, fit, measured),
+                    "heritability": heritability(blup, fit, measured),
+                }
+            )
+        return {
+            name: pd.concat([part[name] for part in parts], keys=self.traits, names=["trait"])
+            .reset_index("trait")
+            .reset_index(drop=True)
+            for name in parts[0]
+        }
+
+
+class ReactionNorm(_MixedModel[ReactionNormSettings]):
+    settings_class = ReactionNormSettings
+    forecasts = True
+
+    def fit(self, data: Dataset, executor: Executor) -> None:
+        super().fit(data, executor)
+        places = self.state["places"]
+        layout = Layout(self.state["levels"], data.trials.drop_duplicates("environment"), places)
+        for trait, fit in self.state["fits"].items():
+            measured = places.index.isin(data.trials["environment"][data.trials[trait].notna()])
+            fit["places"] = places[measured]
+            fit["kriging"] = fit_kriging(fit["places"], environment_values(layout, fit)[measured])
+
+    def _environment_values(self, layout: Layout, fit: State) -> Values:
+        known = layout.places.index.isin(fit["places"].index)
+        nearby = krige(fit["kriging"], fit["places"], layout.places)
+        return np.where(known, environment_values(layout, fit), nearby)
