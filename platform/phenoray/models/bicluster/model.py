@@ -3,6 +3,7 @@
 Reference: Pham et al. (2022), Front. Plant Sci., doi:10.3389/fpls.2022.975976.
 """
 
+from itertools import islice
 from typing import Annotated
 
 import numpy as np
@@ -12,17 +13,17 @@ from pydantic import Field
 from phenoray.models.bicluster.soft import draw_biclusterings
 from phenoray.models.interface import ModelSettings, State
 from phenoray.models.tables.cells import Cells, Positions
-from phenoray.models.tables.effects import Effects
+from phenoray.models.tables.effects import Effects, standardise
 from phenoray.models.tables.model import TableModel
-from phenoray.models.tables.surface import Surface, mean_surface
+from phenoray.models.tables.surface import Surface, mean_surface, thinning
 
-SWEEPS, KEPT_SWEEPS = 20, 6
-CELL_VISITS, FEWEST_RESTARTS, MOST_RESTARTS = 1_500_000, 4, 24
+SWEEPS, KEPT_SWEEPS = 40, 24
+CELL_VISITS, FEWEST_RESTARTS, MOST_RESTARTS = 3_000_000, 3, 16
 
 
 class BiclusterSettings(ModelSettings):
-    genotype_clusters: Annotated[int, Field(ge=1, le=100)] = 12
-    environment_clusters: Annotated[int, Field(ge=1, le=100)] = 4
+    genotype_clusters: Annotated[int, Field(ge=1, le=100)] = 8
+    environment_clusters: Annotated[int, Field(ge=1, le=100)] = 5
     restarts: Annotated[int, Field(ge=1, le=1000)] | None = None
 
 
@@ -33,9 +34,7 @@ class Bicluster(TableModel[BiclusterSettings]):
 
     def fit_table(self, cells: Cells, additive: Effects) -> tuple[Surface, State]:
         settings, random = self.settings, np.random.default_rng(self.seed)
-        unit = float(additive.residuals(cells).std())
-        level = additive.mean + additive.columns
-        scaled = cells.holding((cells.value - level[cells.column]) / unit)
+        scaled, spread, level = standardise(cells, additive)
         counts = (
             min(settings.genotype_clusters, cells.shape[0]),
             min(settings.environment_clusters, cells.shape[1]),
@@ -43,22 +42,24 @@ class Bicluster(TableModel[BiclusterSettings]):
         restarts = settings.restarts or int(
             np.clip(CELL_VISITS // (SWEEPS * len(cells)), FEWEST_RESTARTS, MOST_RESTARTS)
         )
+        step = thinning(KEPT_SWEEPS, cells.shape[0] * sum(counts))
         surfaces, blocks = [], []
         for _ in range(restarts):
-            draws = draw_biclusterings(scaled, counts, SWEEPS, KEPT_SWEEPS, random)
+            chain = draw_biclusterings(scaled, counts, random)
+            draws = list(islice(chain, SWEEPS - KEPT_SWEEPS, SWEEPS, step))
             surfaces.append(mean_surface([draw.expected for draw in draws]))
-            blocks.append(_evidence(cells, draws[-1].rows, draws[-1].columns, counts))
+            blocks += [_evidence(cells, rows, columns, counts) for rows, columns, _ in draws[::4]]
         details = {name: np.stack([block[name] for block in blocks]) for name in blocks[0]}
-        return mean_surface(surfaces).rescaled(unit, level), details
+        return mean_surface(surfaces).rescaled(spread, level), details
 
     def unsupported(self, details: State, row: Positions, column: Positions) -> NDArray[np.bool_]:
-        """No restart has the cell in a block with data on its genotype and on its environment."""
+        """The cell's block never has data on both its genotype and its environment."""
         lacking = np.ones(len(row), dtype=bool)
-        for restart in range(len(details.get("rows", ()))):
+        for draw in range(len(details.get("rows", ()))):
             i, j = row[lacking], column[lacking]
             lacking[lacking] = ~(
-                details["row_seen"][restart, i, details["columns"][restart, j]]
-                & details["column_seen"][restart, j, details["rows"][restart, i]]
+                details["row_seen"][draw, i, details["columns"][draw, j]]
+                & details["column_seen"][draw, j, details["rows"][draw, i]]
             )
         return lacking
 

@@ -4,6 +4,7 @@ A value is a main effect of its row and of its column, plus an effect of its row
 cluster and of its column in its row's cluster. All four are random, so all are shrunken.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -51,27 +52,23 @@ class _Side:
 
 
 def draw_biclusterings(
-    cells: Cells, counts: tuple[int, int], sweeps: int, kept: int, random: np.random.Generator
-) -> list[Draw]:
-    """The last `kept` sweeps of one restart, for values whose noise has a variance near 1."""
+    cells: Cells, counts: tuple[int, int], random: np.random.Generator
+) -> Iterator[Draw]:
+    """The endless sweeps of one restart, for values whose noise has a variance near 1."""
     (n_rows, n_columns), (row_clusters, column_clusters) = cells.shape, counts
     rows = _Side(cells.by_row, random.permutation(n_rows) % row_clusters, *counts)
     columns = _Side(cells.by_column, random.permutation(n_columns) % column_clusters, *counts[::-1])
     columns.effects[:] = 0.3 * random.standard_normal(columns.effects.shape)
-    draws = []
-    for sweep in range(sweeps):
-        chances, expected = rows.draw(columns, random)
-        if sweep >= sweeps - kept:
-            loadings = np.hstack([columns.effects, np.eye(column_clusters)[columns.labels]])
-            surface = Surface(np.hstack([chances, expected]), loadings)
-            draws.append(Draw(rows.labels.copy(), columns.labels.copy(), surface))
+    while True:
+        scores = np.hstack(rows.draw(columns, random))
+        loadings = np.hstack([columns.effects, np.eye(column_clusters)[columns.labels]])
+        yield Draw(rows.labels.copy(), columns.labels.copy(), Surface(scores, loadings))
         columns.draw(rows, random)
         squares = _squared_errors(
             cells.by_column, columns.labels, columns.effects, rows.labels, rows.effects
         )
         scatter = squares + NOISE_PRIOR_CELLS / columns.weights.mean() + 1e-6
         columns.weights = random.chisquare(cells.column_counts + NOISE_PRIOR_CELLS) / scatter
-    return draws
 
 
 @kernel

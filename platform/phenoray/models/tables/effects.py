@@ -10,6 +10,7 @@ from phenoray.models.tables.surface import Surface
 
 TOLERANCE = 1e-20  # on the squared gradient, relative to the table's sum of squares
 VARIANCE_ROUNDS = 8
+SPREAD_PRIOR_CELLS = 10.0
 LEAST_RIDGE, MOST_RIDGE = 1e-6, 1e3
 
 
@@ -60,6 +61,20 @@ def shrunken_effects(cells: Cells) -> Effects:
             for (side, _), count in zip(sides, used, strict=True)
         ]
     return effects
+
+
+def standardise(cells: Cells, additive: Effects) -> tuple[Cells, Values, Values]:
+    """The table with each environment's level and spread taken out; that spread, and that level.
+
+    Genotypes differ more where crops grow well, so effects carry over better on this scale.
+    The unit is such that what the additive model leaves has a variance near 1.
+    """
+    level = additive.mean + additive.columns
+    centred = cells.value - level[cells.column]
+    squares = cells.column_sums(centred**2) / np.mean(centred**2)
+    spread = np.sqrt((squares + SPREAD_PRIOR_CELLS) / (cells.column_counts + SPREAD_PRIOR_CELLS))
+    spread *= additive.residuals(cells).std()
+    return cells.holding(centred / spread[cells.column]), spread, level
 
 
 @kernel

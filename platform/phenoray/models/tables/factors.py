@@ -7,6 +7,7 @@ References: Gauch (1988), Biometrics 44, 705-715; Smith, Cullis and Thompson (20
 57, 1138-1147.
 """
 
+from itertools import islice
 from typing import Annotated
 
 import numpy as np
@@ -14,21 +15,21 @@ from pydantic import Field
 
 from phenoray.models.interface import ModelSettings, State
 from phenoray.models.tables.cells import Cells, Values
-from phenoray.models.tables.effects import Effects
+from phenoray.models.tables.effects import Effects, standardise
 from phenoray.models.tables.model import TableModel
 from phenoray.models.tables.regression import regress
-from phenoray.models.tables.surface import Surface, mean_surface
+from phenoray.models.tables.surface import Surface, mean_surface, thinning
 
 Rank = Annotated[int, Field(ge=1, le=30)]
 
 # A small table leaves more in doubt, and its sweeps cost less.
 CELL_VISITS, FEWEST_SWEEPS, MOST_SWEEPS = 2_000_000, 50, 400
 BURN_IN_SHARE = 0.3
-MOST_SCORES = 20_000_000  # kept from all draws together
 # Priors, for values in units of the additive model's residual standard deviation.
 LOADING_VARIANCE, LOADING_PRIOR_COUNT = 0.1, 2.0
 NOISE_PRIOR_CELLS = 10.0
-TAIL_DEGREES = 8.0
+LEVEL_PRECISION, FIXED_PRECISION = 0.5, 1e3
+TAIL_DEGREES = 12.0
 LEAST_VARIANCE = 1e-6
 
 
@@ -61,31 +62,26 @@ class FactorAnalytic(TableModel[FactorSettings]):
 def _posterior_mean(
     cells: Cells, additive: Effects, rank: int, seed: int, environments_differ: bool
 ) -> Surface:
-    unit = float(additive.residuals(cells).std())
-    level = additive.mean + additive.columns
-    scaled = cells.holding((cells.value - level[cells.column]) / unit)
+    scaled, spread, level = standardise(cells, additive)
     rank = min(rank, *cells.shape)
-    chain = _Chain(scaled, additive.rows / unit, level / unit, rank, seed, environments_differ)
+    chain = _Chain(scaled, rank, seed, environments_differ)
     sweeps = int(np.clip(CELL_VISITS // len(cells), FEWEST_SWEEPS, MOST_SWEEPS))
-    thinning = 1 + sweeps * rank * cells.shape[0] // MOST_SCORES
-    kept = range(int(BURN_IN_SHARE * sweeps), sweeps, thinning)
-    draws = (chain.sweep() for _ in range(sweeps))
-    mean = mean_surface([draw for sweep, draw in enumerate(draws) if sweep in kept])
-    return mean.rescaled(unit, level)
+    burn_in = int(BURN_IN_SHARE * sweeps)
+    step = thinning(sweeps - burn_in, rank * cells.shape[0])
+    draws = list(islice(iter(chain.sweep, None), burn_in, sweeps, step))
+    return mean_surface(draws).rescaled(spread, level)
 
 
 class _Chain:
     """The first factor is the genotypes' main effect: its loadings share a mean."""
 
-    def __init__(
-        self, cells: Cells, main: Values, level: Values, rank: int, seed: int, differ: bool
-    ) -> None:
-        self.cells, self.differ, self.level = cells, differ, level
+    def __init__(self, cells: Cells, rank: int, seed: int, differ: bool) -> None:
+        self.cells, self.differ = cells, differ
         self.random = np.random.default_rng(seed)
         self.column_order = np.argsort(cells.column, kind="stable")
         columns = cells.shape[1]
         self.loadings = np.sqrt(LOADING_VARIANCE) * self.random.normal(size=(columns, rank))
-        self.loadings[:, 0] = max(main.std(), 0.3)
+        self.loadings[:, 0] = np.sqrt(max(cells.value.var() - 1, LOADING_VARIANCE))
         self.offsets = np.zeros(columns)
         self.weights = np.ones(len(cells))
         self.precisions = np.ones(columns)
@@ -122,12 +118,12 @@ class _Chain:
         columns, rank = self.loadings.shape
         mean = np.zeros((columns, rank + 1))
         mean[:, 0] = self.loadings[:, 0].mean()
-        mean[:, -1] = self.level.mean() - self.level
         squares = ((np.column_stack([self.loadings, self.offsets]) - mean) ** 2).sum(axis=0)
         squares += LOADING_PRIOR_COUNT * LOADING_VARIANCE
         precision = self.random.chisquare(columns + LOADING_PRIOR_COUNT, rank + 1) / squares
+        precision[-1] = LEVEL_PRECISION
         if not self.differ:
-            precision[0] = 1e3
+            precision[0] = FIXED_PRECISION
         return mean, precision
 
     def _draw_noise(self, errors: Values) -> None:

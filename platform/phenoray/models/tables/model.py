@@ -30,6 +30,13 @@ class TableModel(Model[Settings]):
     def fit_table(self, cells: Cells, additive: Effects) -> tuple[Surface, State]:
         """The fit of a table that has interaction, and whatever `unsupported` needs."""
 
+    def fit_any_table(self, cells: Cells, additive: Effects) -> tuple[Surface, State]:
+        """A table that cannot show interaction, or shows none, gets the additive fit."""
+        interacts = additive.residuals(cells).std() > ROUNDING * np.abs(cells.value).max()
+        if interacts and len(cells) >= sum(cells.shape):
+            return self.fit_table(cells, additive)
+        return additive.surface(), {}
+
     def unsupported(self, details: State, row: Positions, column: Positions) -> NDArray[np.bool_]:
         """The cells of the table that are better left to the additive model."""
         return np.zeros(len(row), dtype=bool)
@@ -73,10 +80,7 @@ class TableModel(Model[Settings]):
     def _fit_type(self, trials: pd.DataFrame, trait: str, environments: Environments) -> State:
         cells, genotypes, names = trial_cells(trials, trait)
         additive = shrunken_effects(cells)
-        surface, details = additive.surface(), State()
-        interacts = additive.residuals(cells).std() > ROUNDING * np.abs(cells.value).max()
-        if interacts and len(cells) >= sum(cells.shape):
-            surface, details = self.fit_table(cells, additive)
+        surface, details = self.fit_any_table(cells, additive)
         scores, loadings = (np.vstack([side, side.mean(axis=0)]) for side in surface)
         levels = loadings @ scores[-1]
         places = environments.table.reindex(names)[PLACE_COLUMNS]

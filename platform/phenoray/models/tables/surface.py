@@ -8,7 +8,8 @@ import numpy as np
 from phenoray.models.tables.cells import Positions, Values
 
 MOST_DIMENSIONS = 48
-CHUNK_CELLS = 16_384
+MOST_SCORES = 4_000_000
+CHUNK_CELLS = 4096
 
 
 class Surface(NamedTuple):
@@ -31,6 +32,11 @@ class Surface(NamedTuple):
         scores = np.column_stack([self.scores, np.ones(len(self.scores))])
         offsets = np.broadcast_to(offset, len(self.loadings))
         return Surface(scores, np.column_stack([(self.loadings.T * scale).T, offsets]))
+
+
+def thinning(draws: int, scores_each: int) -> int:
+    """Keeping one draw in this many bounds the memory that their mean takes."""
+    return 1 + draws * scores_each // MOST_SCORES
 
 
 def mean_surface(surfaces: Sequence[Surface]) -> Surface:
