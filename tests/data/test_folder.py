@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from data_support import counted, read_files
 from phenoray.data.dataset import RECORD_COLUMNS, Trait
 from phenoray.data.folder import dataset_from_frames, read_dataset, read_environments, read_records
 from phenoray.errors import InputError
@@ -19,18 +20,7 @@ ENVIRONMENTS = "environment,latitude,planting_date,harvest_date\n"
 
 @pytest.fixture
 def read(tmp_path):
-    def read(trials=TRIALS, yaml=None, **tables):
-        for name, text in {"trials": trials, **tables}.items():
-            (tmp_path / f"{name}.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        if yaml:
-            (tmp_path / "data.yaml").write_text(yaml)
-        return read_dataset(tmp_path)
-
-    return read
-
-
-def counted(data, words):
-    return sum(note.count for note in data.notes if words in note.message)
+    return lambda trials=TRIALS, **others: read_files(tmp_path, trials, **others)
 
 
 @pytest.mark.parametrize(
@@ -119,9 +109,7 @@ def test_a_file_a_parquet_folder_and_frames_agree(read, tmp_path):
 
 
 def test_replicates_are_averaged_over_their_plots(read):
-    data = read(
-        "environment,genotype,yield,n_plots,block\nE,a,1,1,1\nE,b,9,,1\nE,a,5,3,2\nE,c,,1,2"
-    )
+    data = read("environment,genotype,yield,n_plots,plot\nE,a,1,1,1\nE,b,9,,2\nE,a,5,3,3\nE,c,,1,4")
 
     assert data.trials[["yield", "n_plots"]].to_numpy().tolist() == [[4, 4], [9, 1]]
     assert data.trial_traits == ["yield"]
@@ -232,7 +220,7 @@ def test_dates_in_other_spellings(read, tmp_path, dates):
         ({"growth": "environment,genotype,date,height_cm\nE1,a,2020-05-01,4"}, "planting_date"),
         ({"markers": "genotype,m1,m2\na,0,1\nb,2,AA"}, "markers.csv, row 3, column 'm2'"),
         ({"markers": "genotype,m1,m2\na,2,-1\nb,2,0"}, "row 2, column 'm2'.*both -1 and 2"),
-        ({"markers": "marker,007,NA\nm1,0,2"}, "a row per line"),
+        ({"markers": "line,m1,m2\nother,0,2"}, "none of the lines"),
         ({"yaml": "crops: maize"}, "data.yaml: `crops`"),
         ({"yaml": "exclusions: {lines: [oo7]}"}, "'oo7' is not in the trials"),
     ],

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+from phenoray.data.blocks import without_block_effects
+
 NO_NAME = ""  # the parents of an inbred line or a check, and the type of an untyped record
 CROSS_SIGN = " × "
 RECORD_COLUMNS = ["environment", "genotype", "female", "male", "type"]
@@ -42,7 +44,8 @@ class Environments:
     `table` is indexed by environment and always has the columns `site` (the environment's own
     name if none was given), `year`, `latitude`, `longitude`, `planting_date`, `harvest_date`,
     `plants_m2`, `irrigated` (1, 0) and `soil_water_capacity_mm`; what is unknown is NaN or NaT.
-    `weather` is in standard units; `season_weather` turns it into arrays.
+    `weather` is in standard units; `season_weather` turns it into arrays. Its daily rows have a
+    `date` and its hourly rows a `time`, and it may hold both kinds.
     """
 
     table: pd.DataFrame
@@ -82,6 +85,8 @@ class Dataset:
     `growth` has `RECORD_COLUMNS`, `day` (whole days after planting) and a column per trait.
     `parents` is indexed by line: `group`, `role` (female, male or both), `type`, `available`.
     `folds` has the rows of `trials` and a column of fold numbers per scheme.
+    `plots`, where trials have blocks, has `record` (a row of `trials`), `block`, `n_plots` and the
+    traits. `subset` makes the traits of `trials` anew from it and `plot_means`.
     """
 
     trials: pd.DataFrame
@@ -98,6 +103,8 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     hashes: dict[str, str] = field(default_factory=dict)  # SHA-256 by input file
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # as in data.yaml
+    renames: dict[str, str] = field(default_factory=dict)  # `columns` of data.yaml
+    plots: pd.DataFrame | None = None
 
     @property
     def has_crosses(self) -> bool:
@@ -108,7 +115,7 @@ class Dataset:
         return [name for name in self.traits if name in self.trials]
 
     def subset(self, keep: NDArray[np.bool_]) -> "Dataset":
-        """These records alone: the others' growth samples leave with them."""
+        """These records alone: the others' growth samples and say in block effects leave too."""
 
         def rows(table: pd.DataFrame) -> pd.DataFrame:
             return table[keep].reset_index(drop=True)
@@ -117,10 +124,18 @@ class Dataset:
         if growth is not None:
             dropped = record_keys(growth).isin(record_keys(self.trials[~keep]))
             growth = growth[~dropped].reset_index(drop=True)
+        trials, plot_means, plots = rows(self.trials), rows(self.plot_means), self.plots
+        if plots is not None:
+            kept = np.asarray(keep)
+            plots = plots[kept[plots["record"]]].reset_index(drop=True)
+            plots["record"] = (np.cumsum(kept) - 1)[plots["record"]]
+            adjusted = without_block_effects(plot_means, plots, self.trial_traits)
+            trials[adjusted.columns] = adjusted
         return replace(
             self,
-            trials=rows(self.trials),
-            plot_means=rows(self.plot_means),
+            trials=trials,
+            plot_means=plot_means,
+            plots=plots,
             growth=growth,
             folds=None if self.folds is None else rows(self.folds),
         )
@@ -154,10 +169,3 @@ def parent_lines(records: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """Each record's two parents. An inbred line, or a check without pedigree, is both its own."""
     female, male, genotype = (records[name].astype(str) for name in ("female", "male", "genotype"))
     return female.where(female != NO_NAME, genotype), male.where(male != NO_NAME, genotype)
-
-
-def ordered_parents(records: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """The two parents in order of name, which A × B shares with B × A."""
-    female, male = parent_lines(records)
-    swap = female > male
-    return female.mask(swap, male), male.mask(swap, female)

@@ -7,7 +7,7 @@ import numpy as np
 from phenoray.data.dataset import Environments
 from phenoray.data.seasons import SeasonWeather, Values
 from phenoray.data.weather import methods
-from phenoray.data.weather.calendar import Calendar, season_calendar
+from phenoray.data.weather.calendar import Calendar, by_step, season_calendar
 from phenoray.data.weather.methods import Floats
 
 _TWILIGHT_DEGREES = -6.0
@@ -21,7 +21,27 @@ def season_weather(
     Without a harvest date a season lasts `open_season_days`, or until its weather ends.
     Raises `InputError`, naming the environment and the dates, if much of a season is missing.
     """
-    calendar = season_calendar(environments, names, open_season_days)
+    parts = by_step(environments, names, open_season_days)
+    listed = np.array(names, dtype=object)
+    seasons = [
+        _season_weather(season_calendar(part, listed[served].tolist(), open_season_days))
+        for part, served in parts
+    ]
+    if len(seasons) == 1:
+        return seasons[0]
+    order = np.argsort(np.concatenate([served for _, served in parts]))
+    longest = max(season.rain_mm.shape[1] for season in seasons)
+
+    def padded(values: np.ndarray) -> np.ndarray:
+        if values.ndim == 1:
+            return values
+        return values[:, np.minimum(np.arange(longest), values.shape[1] - 1)]
+
+    fields = zip(*(vars(season).values() for season in seasons), strict=True)
+    return SeasonWeather(*(np.concatenate(list(map(padded, field)))[order] for field in fields))
+
+
+def _season_weather(calendar: Calendar) -> SeasonWeather:
     day_of_year = (calendar.dates - calendar.dates.astype("datetime64[Y]")).astype(np.float32) + 1
     sun = methods.Sun.at(_by_environment(calendar, "latitude"), day_of_year)
 

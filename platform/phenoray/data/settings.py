@@ -2,15 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Literal, get_args
+from zoneinfo import available_timezones
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from phenoray.data.dataset import Product
-from phenoray.data.table import column_key
+from phenoray.data.files import read_text
+from phenoray.data.headings import column_key
 from phenoray.errors import InputError
 
 SETTINGS_FILE = "data.yaml"
+MOST_SETTINGS_BYTES = 1 << 20
+
+TableName = Literal["trials", "environments", "weather", "growth", "markers", "parents", "folds"]
+TABLES: tuple[TableName, ...] = get_args(TableName)
 
 
 class _Section(BaseModel):
@@ -43,6 +50,9 @@ class DataSettings(_Section):
     crop: str | None = None
     products: dict[str, Product] = {}
     simulated: bool = False
+    files: dict[TableName, str] = {}  # those with names of their own; `book.xlsx#Sheet` for a sheet
+    matrix_trait: str | None = None  # what a genotype by environment matrix holds
+    timezone: str | None = None  # of the weather's clock, where the files do not say
     columns: dict[str, str] = {}  # the user's heading, and the clean name with its unit
     blank_means_zero: list[str] = []
     aliases: Aliases = Aliases()
@@ -52,6 +62,13 @@ class DataSettings(_Section):
     @classmethod
     def _lower_crop(cls, crop: str | None) -> str | None:
         return crop.lower() if crop else None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in available_timezones():
+            raise ValueError("give UTC, or a name such as America/Chicago")
+        return zone
 
     @field_validator("products")
     @classmethod
@@ -76,7 +93,7 @@ def check_settings(given: object, *, crop: str | None = None) -> DataSettings:
     except ValidationError as error:
         problems = "; ".join(
             f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}"
-            for problem in error.errors(include_input=False)[:5]
+            for problem in error.errors(include_input=False)[:20]
         )
         raise InputError(
             f"{SETTINGS_FILE}: {problems}. Its keys are {', '.join(DataSettings.model_fields)}; "
@@ -84,10 +101,26 @@ def check_settings(given: object, *, crop: str | None = None) -> DataSettings:
         ) from None
 
 
+class _PlainLoader(yaml.BaseLoader):
+    """Leaves every value as text, so that 007 and NO stay names."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # a few of them can stand for billions of values
+            raise yaml.YAMLError(f"line {self.line + 1} has a YAML alias. Write the value out.")
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            line = node.start_mark.line + 1
+            raise yaml.YAMLError(f"a key comes twice, from line {line} on. Keep one.")
+        return mapping
+
+
 def read_settings(path: Path, *, crop: str | None = None) -> DataSettings:
     try:
-        # The base loader leaves every value as text, so 007 and NO stay names.
-        given = yaml.load(path.read_bytes(), yaml.BaseLoader) if path.is_file() else None
-    except (yaml.YAMLError, OSError) as error:
+        text = read_text(path, MOST_SETTINGS_BYTES) if path.is_file() else ""
+        given = yaml.load(text, _PlainLoader)
+    except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
     return check_settings(given or {}, crop=crop)

@@ -20,6 +20,7 @@ class _Description(BaseModel):
     notes: tuple[Note, ...]
     hashes: dict[str, str]
     aliases: dict[str, dict[str, str]]
+    renames: dict[str, str] = {}
 
 
 def save_dataset(data: Dataset, folder: str | Path) -> None:
@@ -33,6 +34,7 @@ def save_dataset(data: Dataset, folder: str | Path) -> None:
         "growth": data.growth,
         "parents": data.parents,
         "folds": data.folds,
+        "plots": data.plots,
     }
     if data.markers is not None:
         np.save(folder / "dosage.npy", data.markers.dosage, allow_pickle=False)
@@ -51,6 +53,7 @@ def save_dataset(data: Dataset, folder: str | Path) -> None:
         notes=data.notes,
         hashes=data.hashes,
         aliases=data.aliases,
+        renames=data.renames,
     )
     (folder / "dataset.json").write_text(description.model_dump_json(indent=1), encoding="utf-8")
 
@@ -82,4 +85,6 @@ def load_dataset(folder: str | Path) -> Dataset:
         notes=description.notes,
         hashes=description.hashes,
         aliases=description.aliases,
+        renames=description.renames,
+        plots=tables.get("plots"),
     )

@@ -1,7 +1,7 @@
 """Which rows of the weather make up each season, and whether they are enough."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from phenoray.errors import InputError
 
 MOST_FILLED = 0.2  # of a season's temperatures, or of its rain
 SHORTEST_OPEN_SEASON_DAYS = 45  # hardly any crop flowers sooner
+COLDEST_SEASON_C = 8.0  # 46 °C taken for °F is still below it
 
 
 @dataclass(frozen=True)
@@ -39,18 +40,18 @@ class Calendar:
 
     def too_often_filled(self, column: str) -> NDArray[np.bool_]:
         """The days with filled values, in the seasons that have more than `MOST_FILLED`."""
-        share = np.nan_to_num(self.values(column)).mean(axis=2) * self._in_season()
+        share = np.nan_to_num(self.values(column)).mean(axis=2) * self.in_season()
         days: NDArray[np.bool_] = (share > 0) & (share.sum(axis=1) > MOST_FILLED * self.days)[
             :, None
         ]
         return days
 
-    def _in_season(self) -> NDArray[np.bool_]:
+    def in_season(self) -> NDArray[np.bool_]:
         return np.arange(self.dates.shape[1]) < self.days[:, None]
 
     def refuse(self, missing: NDArray[np.bool_], what: str, remedy: str) -> None:
         """Stop if any of these (environments, days) are missing, and say which."""
-        missing = missing & self._in_season()
+        missing = missing & self.in_season()
         short = np.flatnonzero(missing.any(axis=1))
         if not short.size:
             return
@@ -66,6 +67,62 @@ class Calendar:
         )
 
 
+def by_step(
+    environments: Environments, names: Sequence[str], open_season_days: int
+) -> list[tuple[Environments, NDArray[np.intp]]]:
+    """Daily and hourly weather apart, each with the positions in `names` that it serves.
+
+    A season takes the hourly weather unless the daily covers more of it.
+    """
+    weather = environments.weather
+    if weather is None or "date" not in weather or "time" not in weather:
+        return [(environments, np.arange(len(names)))]
+    parts = [
+        replace(environments, weather=weather.dropna(subset=own).drop(columns=other))
+        for own, other in (("time", "date"), ("date", "time"))
+    ]
+    table = _described(environments, names)
+    hourly, daily = (_recorded(part, table, open_season_days)[2].sum(axis=1) for part in parts)
+    chosen = [np.flatnonzero(hourly >= daily), np.flatnonzero(hourly < daily)]
+    return [(part, served) for part, served in zip(parts, chosen, strict=True) if served.size]
+
+
+def measured_days(
+    environments: Environments, names: Sequence[str], open_season_days: int
+) -> pd.DataFrame:
+    """By environment: its `step`, its season's `days`, and how many have each variable."""
+    tables = []
+    for part, served in by_step(environments, names, open_season_days):
+        table = _described(part, [names[at] for at in served])
+        days, rows, known = _recorded(part, table, open_season_days)
+        calendar = Calendar(table, part.weather, days, np.empty(known.shape, "datetime64[D]"), rows)
+        counts = {"step": "hour" if calendar.hourly else "day", "days": days}
+        counts["temperature"] = (
+            known & ~(calendar.values("temperature_filled") > 0).any(axis=2)
+        ).sum(axis=1)
+        for name in ("rain_mm", "radiation_mj_m2", "humidity_pct", "wind_m_s", "soil_moisture_pct"):
+            there = np.isfinite(calendar.values(name)).all(axis=2) & calendar.in_season()
+            counts[name] = there.sum(axis=1)
+        tables.append(pd.DataFrame(counts, index=table.index))
+    return pd.concat(tables).loc[list(names)]
+
+
+def _recorded(
+    environments: Environments, table: pd.DataFrame, open_season_days: int
+) -> tuple[NDArray[np.int64], NDArray[np.intp], NDArray[np.bool_]]:
+    """Each season's planned days, its rows of the weather, and the days that have temperatures."""
+    weather = environments.weather
+    assert weather is not None
+    planned = (table["harvest_date"] - table["planting_date"]).dt.days
+    days = planned.fillna(open_season_days).to_numpy(np.int64)
+    day = np.arange(days.max(initial=1))
+    planting = table["planting_date"].to_numpy("datetime64[D]")
+    rows = _find_rows(weather, table, planting[:, None] + day)
+    air = weather[["temperature_c"] if "time" in weather else ["tmin_c", "tmax_c"]]
+    known = np.asarray(np.append(air.notna().all(axis="columns"), False)[rows].all(axis=2))
+    return days, rows, known & (day < days[:, None])
+
+
 def season_calendar(
     environments: Environments, names: Sequence[str], open_season_days: int
 ) -> Calendar:
@@ -74,15 +131,10 @@ def season_calendar(
     if weather is None:
         raise InputError(f"There is no weather for {some(names)}. Add weather.csv to the data.")
     planting = table["planting_date"].to_numpy("datetime64[D]")
-    planned = (table["harvest_date"] - table["planting_date"]).dt.days
-    days = planned.fillna(open_season_days).to_numpy(np.int64)
-    day = np.arange(days.max(initial=1))
-    rows = _find_rows(weather, table, planting[:, None] + day)
-
-    air = weather[["temperature_c"] if "time" in weather else ["tmin_c", "tmax_c"]]
-    known = np.asarray(np.append(air.notna().all(axis="columns"), False)[rows].all(axis=2))
-    recorded_days = np.where(known & (day < days[:, None]), day + 1, 0).max(axis=1)
-    ends_early = planned.isna().to_numpy() & (recorded_days >= SHORTEST_OPEN_SEASON_DAYS)
+    days, rows, known = _recorded(environments, table, open_season_days)
+    recorded_days = np.where(known, np.arange(known.shape[1]) + 1, 0).max(axis=1)
+    is_open = table["harvest_date"].isna().to_numpy()
+    ends_early = is_open & (recorded_days >= SHORTEST_OPEN_SEASON_DAYS)
     days = np.where(ends_early, recorded_days, days)
     held = np.minimum(np.arange(days.max(initial=1)), days[:, None] - 1)
     season = np.arange(len(table))[:, None]
@@ -99,6 +151,12 @@ def season_calendar(
         "measured temperatures",
         f"{remedy}: at most {MOST_FILLED:.0%} of a season is filled.",
     )
+    warmest_c = calendar.values("temperature_c" if calendar.hourly else "tmax_c").max(axis=(1, 2))
+    if (cold := warmest_c < COLDEST_SEASON_C).any():
+        raise InputError(
+            f"The season of environment {some(table.index[cold])} never reaches "
+            f"{COLDEST_SEASON_C:g} °C. Check its dates, and whether a column named for °F is in °C."
+        )
     return calendar
 
 

@@ -1,4 +1,4 @@
-"""A weather table to standard units at a regular step, checked and repaired once."""
+"""Weather files to standard units at a regular step, checked and repaired once."""
 
 import numpy as np
 import pandas as pd
@@ -6,60 +6,103 @@ import pandas as pd
 from phenoray.data.dataset import Environments
 from phenoray.data.settings import DataSettings
 from phenoray.data.table import Table, some
-from phenoray.data.units import Conversion, spellings
+from phenoray.data.weather.columns import read_variables
+from phenoray.data.weather.formats import WeatherFile
 from phenoray.data.weather.methods import Sun
+from phenoray.data.weather.places import Places
 from phenoray.data.weather.repair import LONGEST_GAP_DAYS, Rows, find_faults, impute
 from phenoray.data.weather.soil import with_soil_summaries, with_water_limits
+from phenoray.data.weather.steps import join_files, one_row_per_step
+from phenoray.data.weather.times import DAY, HOUR, read_times, to_standard_time, usual_steps
 from phenoray.data.weather.variables import Variable, expected_variables
 from phenoray.errors import InputError
 
-_HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 _DIM_SKY = 0.45  # of the radiation above the atmosphere; a clear sky lets 0.75 through
-_MOST_IMPOSSIBLE = 0.05  # a larger share of one place's values points to a wrong unit
 
 
-def read_weather(table: Table, environments: pd.DataFrame, settings: DataSettings) -> Environments:
-    """The weather has the file's key (`environment` or `site`), `date` or `time`, the variables
+def read_weather(
+    files: list[WeatherFile], log: Table, environments: pd.DataFrame, settings: DataSettings
+) -> Environments:
+    """The weather has a key (`environment` or `site`), `date` or `time` or both, the variables
     that were measured, and the marks `temperature_filled` and `rain_filled`.
+
+    Problems go on each file's own table, and notes on the whole on `log`.
     """
-    table.require("environment", "site")
-    key = "environment" if "environment" in table else "site"
-    places = table.required_names(key, settings.aliases.environments)
-    table.skip("site", "date")
-    times, step = _read_times(table, places)
-    hourly = step < _DAY
-    variables = expected_variables(table.unused(), hourly=hourly)
-    air = [variable.name for variable in variables[: 1 if hourly else 2]]
-    columns = {v.name: _read_variable(table, v, places, step, v.name in air) for v in variables}
-    table.note_unused()
-    values = pd.DataFrame(columns).dropna(axis="columns", how="all")
-    if absent := [name for name in air if name not in values]:
-        raise InputError(f"{table.file} has no values for {some(absent)}. Fill them in.")
-    measured = [variable for variable in variables if variable.name in values]
+    places = Places(environments, settings)
+    pieces: dict[bool, list[tuple[WeatherFile, str, pd.DataFrame]]] = {False: [], True: []}
+    for file in files:
+        try:
+            kind, names = places.of(file)
+            for hourly, values in _read_file(file, places, kind, names, settings).items():
+                pieces[hourly].append((file, kind, values))
+        except InputError as error:
+            file.table.problems.append(str(error))
+    environments = places.environments
+    if any(file.table.problems for file in files):
+        return Environments(environments)
 
-    seasons = environments.reset_index()
-    unknown = ~places.isin([*seasons[key], *settings.exclusions.environments])
-    table.note(key, f"rows for a place without a trial: {some(places[unknown].unique())}", unknown)
-    values = _one_row_per_step(table, values, places, times, measured, hourly)
-    values, run = _regular(values, seasons, key, hourly)
-    weather = _repair(table, values, run, measured, air, hourly)
-    for variable in variables:
-        if variable.if_absent:
-            gaps = weather[variable.name].isna() if variable in measured else len(weather)
-            table.note(variable.name, f"not measured: {variable.if_absent}", gaps)
-
-    weather = with_soil_summaries(weather).rename_axis([key, "time" if hourly else "date"])
-    weather = weather.reset_index()
-    if "radiation_mj_m2" in weather:
-        _note_dim_radiation(table, weather, seasons.groupby(key)["latitude"].mean())
+    kinds = {kind for found in pieces.values() for _, kind, _ in found}
+    key = "site" if kinds == {"site"} else "environment"
+    parts = []
+    for hourly, found in pieces.items():
+        if found:
+            named = [(file.table.file, places.under(key, kind, rows)) for file, kind, rows in found]
+            parts.append(
+                _completed(log, join_files(named), environments.reset_index(), key, hourly)
+            )
+    weather = pd.concat(parts, ignore_index=True)
     if "soil_moisture_pct" in weather:
         site = weather[key] if key == "site" else weather[key].map(environments["site"])
         before = environments[["field_capacity_pct", "wilting_point_pct"]].count().sum()
         environments = with_water_limits(environments, weather["soil_moisture_pct"], site)
         after = environments[["field_capacity_pct", "wilting_point_pct"]].count().sum()
         message = "field capacities and wilting points estimated from the site's soil moisture"
-        table.note("", message, after - before)
+        log.note("", message, after - before)
     return Environments(environments, weather)
+
+
+def _read_file(
+    file: WeatherFile, places: Places, kind: str, names: pd.Series, settings: DataSettings
+) -> dict[bool, pd.DataFrame]:
+    """Its daily and its hourly values, by whether they are hourly."""
+    table = file.table
+    key, times, offsets = read_times(table)
+    steps = usual_steps(times, names, alone=HOUR if "hour" in table else DAY)
+    short = steps < DAY
+    for name, own in times[short & times.notna()].groupby(names):
+        place = places.coordinates(kind, name, file)
+        zone = settings.timezone
+        times[own.index] = to_standard_time(file, key, own, offsets[own.index], place, zone)
+    found = {}
+    for hourly in short.unique().tolist():
+        rows = short == hourly
+        values = read_variables(file, names[rows], steps[rows] / HOUR)
+        if not table.problems:
+            found[hourly] = one_row_per_step(
+                table, key, values, names[rows], times[rows], steps[rows]
+            )
+    table.note_unused()
+    return found
+
+
+def _completed(
+    log: Table, values: pd.DataFrame, seasons: pd.DataFrame, key: str, hourly: bool
+) -> pd.DataFrame:
+    values = values.dropna(axis="columns", how="all")
+    variables = expected_variables(list(values), hourly=hourly)
+    air = [variable.name for variable in variables[: 1 if hourly else 2]]
+    measured = [variable for variable in variables if variable.name in values]
+    values, run = _regular(values[[variable.name for variable in measured]], seasons, key, hourly)
+    weather = _repair(log, values, run, measured, air, hourly)
+    for variable in variables:
+        if variable.if_absent:
+            gaps = weather[variable.name].isna() if variable in measured else len(weather)
+            log.note(variable.name, f"not measured: {variable.if_absent}", gaps)
+    weather = with_soil_summaries(weather).rename_axis([key, "time" if hourly else "date"])
+    weather = weather.reset_index()
+    if "radiation_mj_m2" in weather:
+        _note_dim_radiation(log, weather, seasons.groupby(key)["latitude"].mean())
+    return weather
 
 
 def _note_dim_radiation(table: Table, weather: pd.DataFrame, latitude: pd.Series) -> None:
@@ -74,103 +117,6 @@ def _note_dim_radiation(table: Table, weather: pd.DataFrame, latitude: pd.Series
     table.note("radiation_mj_m2", message, place.isin(dim))
 
 
-def _read_times(table: Table, places: pd.Series) -> tuple[pd.Series, pd.Timedelta]:
-    """Each row's time, and the usual step between rows."""
-    table.require("date", "time")
-    key = "time" if "time" in table else "date"
-    times = table.dates(key)
-    table.refuse(times.isna(), key, "every row needs its date. Fill it in or delete the row.")
-    steps = times.sort_values().groupby(places).diff()
-    step = min(steps[steps > pd.Timedelta(0)].mode().tolist(), default=_DAY)
-    if _HOUR < step < _DAY:
-        raise InputError(
-            f"{table.file}, column '{table.heading(key)}': the rows are {step / _HOUR:g} hours "
-            "apart. Give hourly weather, or a row per day with tmin_c and tmax_c."
-        )
-    return times, min(step, _DAY)
-
-
-def _read_variable(
-    table: Table, variable: Variable, places: pd.Series, step: pd.Timedelta, required: bool
-) -> pd.Series:
-    """In the standard unit, with NaN in place of what is impossible."""
-    stems = (variable.stem, *variable.also_called)
-    known: dict[str, Conversion] = {}
-    for stem in stems:
-        known |= spellings(stem, variable.unit)
-        if variable.unit == "mj_m2":
-            known[f"{stem}_w_m2"] = Conversion(step.total_seconds() / 1e6)
-    key = next((key for key in known if key in table), None)
-    if key is None:
-        if required:
-            table.require(*list(known)[:2])
-        for other in table.unused():
-            if other in stems or other.rpartition("_")[0] in stems:
-                raise InputError(
-                    f"{table.file}, column '{table.heading(other)}': its unit is not known. "
-                    f"Name it one of {some(list(known)[:6], 6)}."
-                )
-        return pd.Series(np.nan, index=table.rows)
-    given = table.numbers(key)
-    marks = (given <= -99) | given.isin([999, 999.9, 9999]) & (known[key].factor >= 0.1)
-    table.note(key, "a mark such as -99, taken as missing", marks)
-    values = given.mask(marks) * known[key].factor + known[key].offset
-    if variable.unit == "pct":
-        fractions = (values.groupby(places).transform("max") <= 1.05) & (values > 0)
-        table.note(key, "fractions, read as percentages", fractions)
-        values = values.mask(fractions, values * 100)
-
-    low, high = variable.low, variable.high[step < _DAY]
-    impossible = (values < low - variable.slack) | (values > high + variable.slack)
-    if impossible.any():
-        count = impossible.groupby(places).transform("sum")
-        share = count / values.groupby(places).transform("count")
-        table.refuse(
-            impossible & (count > 3) & (share > _MOST_IMPOSSIBLE),
-            key,
-            f"{variable.name} lies between {low:g} and {high:g}. If the values are in another "
-            f"unit, name the column for it: {some(list(known)[:6], 6)}.",
-        )
-    table.note(key, "impossible values, taken as missing", impossible)
-    values = values.mask(impossible)
-    table.note(key, "just past a physical limit, set to it", (values < low) | (values > high))
-    return values.clip(low, high)
-
-
-def _one_row_per_step(
-    table: Table,
-    values: pd.DataFrame,
-    places: pd.Series,
-    times: pd.Series,
-    variables: list[Variable],
-    hourly: bool,
-) -> pd.DataFrame:
-    """Indexed by place and by the day, or the hour, that each row falls in."""
-    if not hourly:
-        times = times.dt.normalize()
-    index = pd.MultiIndex.from_arrays([places, times])
-    repeated = pd.Series(index.duplicated(), index=table.rows)
-    if repeated.any():
-        # An hour comes twice when the clocks go back; anything more is two records mixed up.
-        differs = repeated & ~values.assign(place=places, time=times).duplicated()
-        if hourly:
-            differs &= differs.groupby([places, times.dt.year]).transform("sum") > 2
-        key = "time" if "time" in table else "date"
-        table.refuse(differs, key, "an earlier row has other weather for it. Delete one.")
-        table.note("", "rows for a time already given, merged", repeated)
-    values = values.set_axis(index)
-    if repeated.any():
-        values = values.groupby(level=[0, 1]).mean()
-    steps = [values.index.get_level_values(0), values.index.get_level_values(1).floor("h")]
-    values = values.set_axis(pd.MultiIndex.from_arrays(steps))
-    if not values.index.has_duplicates:
-        return values
-    table.note("", "rows merged into their hour", values.index.duplicated())
-    by_hour = values.groupby(level=[0, 1])
-    amounts = [variable.name for variable in variables if variable.is_amount]
-    return by_hour.mean().assign(**by_hour[amounts].sum(min_count=1))
-
-
 def _regular(
     values: pd.DataFrame, seasons: pd.DataFrame, key: str, hourly: bool
 ) -> tuple[pd.DataFrame, Rows]:
@@ -182,10 +128,10 @@ def _regular(
     days = pd.DataFrame({"place": place, "day": time.normalize(), "recorded": True})
     ends = [
         pd.DataFrame({"place": seasons[key], "day": day, "recorded": False}).dropna()
-        for day in (seasons["planting_date"], seasons["harvest_date"] - _DAY)
+        for day in (seasons["planting_date"], seasons["harvest_date"] - DAY)
     ]
     days = pd.concat([days, *ends]).drop_duplicates(["place", "day"]).sort_values(["place", "day"])
-    joined = days.groupby("place")["day"].diff() <= (LONGEST_GAP_DAYS + 1) * _DAY
+    joined = days.groupby("place")["day"].diff() <= (LONGEST_GAP_DAYS + 1) * DAY
     runs = days.groupby((~joined).cumsum().to_numpy()).agg(
         place=("place", "first"),
         first=("day", "first"),
@@ -193,8 +139,8 @@ def _regular(
         recorded=("recorded", "any"),
     )
     runs = runs[runs["recorded"]]
-    step = _HOUR if hourly else _DAY
-    lengths = ((runs["last"] + _DAY - runs["first"]) // step).to_numpy()
+    step = HOUR if hourly else DAY
+    lengths = ((runs["last"] + DAY - runs["first"]) // step).to_numpy()
     run = np.repeat(np.arange(len(runs)), lengths)
     offsets = np.arange(len(run)) - (np.cumsum(lengths) - lengths)[run]
     times = (runs["first"].to_numpy()[run] + offsets * step.to_numpy()).astype("datetime64[us]")

@@ -25,6 +25,7 @@ class Variable:
 
 
 _AIR = Variable("temperature", "c", -70.0, (58.0, 58.0), spike=(18.0, 8.0), memory_days=2.0)
+DEW_POINT = replace(_AIR, stem="dew_point", also_called=("dewpoint", "tdew"))
 _SOIL_TEMPERATURE = Variable(
     "soil_temperature", "c", -50.0, (70.0, 70.0), spike=(12.0, 8.0), memory_days=4.0
 )
@@ -51,7 +52,7 @@ _ABOVE_GROUND = [
         slack=0.2,
         is_amount=True,
         if_absent="estimated from the day's range of temperature (Hargreaves)",
-        also_called=("solar_radiation", "srad"),
+        also_called=("solar_radiation", "srad", "solar", "radn", "global_radiation", "ghi"),
     ),
     Variable(
         "rain",
@@ -60,7 +61,7 @@ _ABOVE_GROUND = [
         (1000.0, 300.0),
         is_amount=True,
         if_absent="a season with neither rain nor soil moisture is taken to be well watered",
-        also_called=("rainfall", "precipitation", "precip"),
+        also_called=("rainfall", "precipitation", "precip", "prcp", "ppt"),
     ),
     Variable(
         "wind",
@@ -69,7 +70,7 @@ _ABOVE_GROUND = [
         (50.0, 75.0),
         memory_days=0.5,
         if_absent="taken as 2 m/s",
-        also_called=("wind_speed",),
+        also_called=("wind_speed", "windspeed", "wind_2m"),
     ),
     Variable(
         "evapotranspiration",
@@ -79,14 +80,22 @@ _ABOVE_GROUND = [
         slack=0.5,
         is_amount=True,
         if_absent="computed for short grass (FAO-56 Penman-Monteith)",
+        also_called=("et0", "eto", "reference_et"),
     ),
 ]
+_AIR_NAMES = ("temp", "air_temperature", "air_temp", "tair")
 _AT_DEPTH = re.compile(r"(soil_temperature|soil_moisture)_(\d+)cm(?=_)")
+
+
+def _extreme(end: str) -> Variable:
+    forms = (f"{end}_{{}}", f"{{}}_{end}", f"{end}imum_{{}}")
+    names = tuple(form.format(name) for form in forms for name in ("temperature", "t", *_AIR_NAMES))
+    return replace(_AIR, stem=f"t{end}", also_called=(*names, f"{end}t"))
 
 
 def expected_variables(columns: list[str], *, hourly: bool) -> list[Variable]:
     """Air temperature first, then the others, with a soil variable for each depth in `columns`."""
-    air = [_AIR] if hourly else [replace(_AIR, stem="tmin"), replace(_AIR, stem="tmax")]
+    air = [replace(_AIR, also_called=_AIR_NAMES)] if hourly else [_extreme("min"), _extreme("max")]
     soil = {variable.stem: variable for variable in (_SOIL_TEMPERATURE, _SOIL_MOISTURE)}
     found = {match[0]: soil[match[1]] for name in columns if (match := _AT_DEPTH.match(name))}
     layers = [replace(variable, stem=stem) for stem, variable in found.items()]

@@ -1,0 +1,53 @@
+"""A file's bytes and text, and how large a file may be."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+
+from phenoray.errors import InputError
+
+MOST_BYTES = 1 << 30  # of a table, once unpacked
+MOST_CELLS = 500_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: cp1252 fits nearly anything
+_DOUBLE_ENDINGS = (".hmp.txt", ".hmp.csv", ".hmp.tsv")
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """The name without its ending, and the ending in lower case. `.gz` is part of neither."""
+    plain = Path(path.stem) if path.suffix.lower() in (".gz", ".bgz") else path
+    if plain.name.lower().endswith(_DOUBLE_ENDINGS):
+        plain = Path(plain.stem)
+    return plain.stem, plain.suffix.lower()
+
+
+def too_large(file: str, what: str) -> InputError:
+    return InputError(
+        f"{file} is too large: {what}. Leave out the rows and columns that are not needed."
+    )
+
+
+def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
+    """The content, unpacked if the name ends in `.gz`."""
+    try:
+        if path.stat().st_size <= limit:
+            with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+                content: bytes = stream.read(limit + 1)
+            if len(content) <= limit:
+                return content
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+    raise too_large(path.name, f"it holds over {limit >> 20:,} MiB")
+
+
+def read_text(path: Path, limit: int = MOST_BYTES) -> str:
+    """The content, with plain line ends."""
+    readings = charset_normalizer.from_bytes(
+        read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=np.inf, enable_fallback=False
+    )
+    if not readings:
+        raise InputError(f"{path.name} is not a text file. Save it as CSV in UTF-8.")
+    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    return text.replace("\r\n", "\n").replace("\r", "\n")

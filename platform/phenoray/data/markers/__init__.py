@@ -1,0 +1,1 @@
+"""Genotype files to allele dosages."""
