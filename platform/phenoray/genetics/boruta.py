@@ -28,7 +28,6 @@ class Verdicts:
     hit_share: NDArray[np.float64]  # of the rounds that it took part in
     confirmed: NDArray[np.bool_]
     rejected: NDArray[np.bool_]
-    rounds: int
 
 
 def strongest(associations: NDArray[np.float32], count: int) -> Columns:
@@ -58,4 +57,4 @@ def boruta(
         rejected |= undecided & (bdtr(hits, number, 0.5) <= level)
         if (confirmed | rejected).all():
             break
-    return Verdicts(hits / played, confirmed, rejected, int(played.max()))
+    return Verdicts(hits / played, confirmed, rejected)

@@ -16,9 +16,9 @@ class ForestShape(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     trees: int = Field(default=200, ge=1, le=100_000)
-    depth: int = Field(default=4, ge=1, le=64)
+    depth: int = Field(default=3, ge=1, le=64)
     least_leaf: int = Field(default=5, ge=1, description="Rows in a leaf.")
-    column_share: float = Field(default=0.1, gt=0, le=1, description="Drawn anew for each tree.")
+    column_share: float = Field(default=0.3, gt=0, le=1, description="Drawn anew for each tree.")
 
 
 def grow_forest(
@@ -37,7 +37,7 @@ def grow_forest(
         "max_depth": shape.depth,
         "num_leaves": max(min(2**shape.depth, len(target) // shape.least_leaf, MOST_LEAVES), 2),
         "min_data_in_leaf": shape.least_leaf,
-        "max_bin": 7,
+        "max_bin": 63,
         "min_data_in_bin": 1,
         "seed": seed % 2**31,
         "deterministic": True,

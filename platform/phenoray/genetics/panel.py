@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
 
 from phenoray.data.dataset import Dataset
 from phenoray.errors import InputError
 from phenoray.genetics.calls import Calls, Columns, Dosages, marker_quality
+from phenoray.genetics.settings import SelectionSettings
 from phenoray.genetics.structure import Structure, find_structure
 
 LEAST_GENOTYPES = 20
@@ -19,17 +19,6 @@ BACKFITTING_SWEEPS = 30
 
 class TooLittleData(InputError):
     """There is nothing to select markers from."""
-
-
-class PanelSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-    max_missing: float = Field(default=0.2, ge=0, le=1)
-    """Leave out markers with a larger share of missing calls."""
-    min_allele_frequency: float = Field(default=0.05, ge=0, le=0.5)
-    """Leave out markers whose minor allele is rarer."""
-    groups: int | None = Field(default=None, ge=1, le=100)
-    """How many subpopulations; 1 corrects for none. Default: chosen from the data."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +31,7 @@ class Panel:
     structure: Structure
 
     @classmethod
-    def of(cls, data: Dataset, trait: str, settings: PanelSettings, seed: int) -> "Panel":
+    def of(cls, data: Dataset, trait: str, settings: SelectionSettings) -> "Panel":
         assert data.markers is not None
         genotypes = genotype_values(data.trials, trait)
         calls = Calls.of(data.markers, genotypes)
@@ -53,6 +42,8 @@ class Panel:
                 f"parents', and at least {LEAST_GENOTYPES} are needed. Check that the markers "
                 "and the trials spell the names alike."
             )
+        if genotypes["value"].abs().max() <= 1e-9 * data.trials[trait].abs().max():
+            raise TooLittleData(f"No two genotypes in one environment differ in '{trait}'.")
         quality = marker_quality(calls)
         usable = np.flatnonzero(
             quality["varies"]
@@ -65,7 +56,7 @@ class Panel:
                 f"{settings.max_missing:.0%} of its calls missing and a minor allele of at least "
                 f"{settings.min_allele_frequency:.0%}. Ease max_missing or min_allele_frequency."
             )
-        structure = find_structure(calls, usable, settings.groups, seed)
+        structure = find_structure(calls, usable, settings.groups, settings.seed)
         names, values = pd.Index(genotypes["genotype"]), genotypes["value"].to_numpy()
         return cls(names, calls, values, quality, usable, structure)
 
@@ -91,9 +82,9 @@ class Panel:
         return self.calls.at(columns, self.quality["mean_dosage"].to_numpy(np.float32)[columns])
 
     def corrected(self, columns: Columns) -> Dosages:
-        """Dosages, less what structure explains. Rounded, so that no tree splits on noise."""
-        dosages: Dosages = self._residuals(self.dosages(columns)).round(3)
-        return dosages
+        """Dosages, less what structure explains. In quarters, so that trees split between calls."""
+        quarters: Dosages = np.rint(4 * self._residuals(self.dosages(columns)))
+        return quarters / 4
 
     def associations(self, targets: Dosages) -> Dosages:
         """(targets, usable markers): in proportion to the size of their correlations."""
@@ -112,23 +103,16 @@ class Panel:
 
 
 def genotype_values(trials: pd.DataFrame, trait: str) -> pd.DataFrame:
-    """`genotype`, `female`, `male` and `value`: its effect, fitted beside the environments'."""
+    """`genotype`, `female`, `male` and `value`: its departure from its trials' levels.
+
+    The two are fitted together, so that a trial of late lines is not taken for a late trial.
+    """
     measured = trials[trials[trait].notna()]
-    genotypes = measured.drop_duplicates("genotype")[["genotype", "female", "male"]]
-    _, effects = additive_effects(
-        measured.groupby(["environment", "type"]).ngroup().to_numpy(),
-        pd.factorize(measured["genotype"])[0],
-        measured[trait].to_numpy(),
-    )
-    return genotypes.assign(value=effects).reset_index(drop=True)
-
-
-def additive_effects(
-    trial: NDArray[np.intp], genotype: NDArray[np.intp], values: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each trial's level and each genotype's effect, so that a trial of late lines is not late."""
-    level, effect = np.zeros(0), np.zeros(genotype.max(initial=0) + 1)
+    trial = measured.groupby(["environment", "type"]).ngroup().to_numpy()
+    genotype, names = pd.factorize(measured["genotype"])
+    values, effect = measured[trait].to_numpy(), np.zeros(len(names))
     for _ in range(BACKFITTING_SWEEPS):
         level = np.bincount(trial, values - effect[genotype]) / np.bincount(trial)
         effect = np.bincount(genotype, values - level[trial]) / np.bincount(genotype)
-    return level, effect
+    genotypes = measured.drop_duplicates("genotype")[["genotype", "female", "male"]]
+    return genotypes.assign(value=effect).reset_index(drop=True)

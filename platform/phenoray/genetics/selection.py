@@ -3,15 +3,12 @@
 Reference: Bavykina et al. (2022), section 3.3.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from kneed import KneeLocator
 from numpy.typing import NDArray
 
 from phenoray.genetics.boruta import boruta, strongest
-from phenoray.genetics.calls import Columns
 from phenoray.genetics.forests import ForestShape, gini_importance, grow_forest, shap_importance
 from phenoray.genetics.panel import Panel
 
@@ -19,19 +16,6 @@ from phenoray.genetics.panel import Panel
 ELBOW_RANKS = 500
 # Ranking takes one forest where Boruta takes many, so that one can be larger.
 RANKING_TREE_FACTOR = 5
-
-
-@dataclass(frozen=True)
-class Effort:
-    candidates: int  # the forests see at most so many markers: those that best follow the trait
-    rounds: int  # of Boruta, at most
-
-
-QUICK = Effort(candidates=500, rounds=20)  # where selection is repeated: in folds and resamples
-
-
-def candidate_markers(panel: Panel, count: int) -> Columns:
-    return panel.usable[strongest(panel.associations(panel.target), count)]
 
 
 def elbow_count(importance: NDArray[np.float64]) -> int:
@@ -44,9 +28,19 @@ def elbow_count(importance: NDArray[np.float64]) -> int:
     return int(np.argmax(found.y_difference)) + 1
 
 
-def select_markers(panel: Panel, shape: ForestShape, effort: Effort, seed: int) -> pd.DataFrame:
-    """A row per candidate, best first, indexed by its place among all markers."""
-    candidates = candidate_markers(panel, effort.candidates)
+def select_quickly(panel: Panel, seed: int) -> pd.DataFrame:
+    """Untuned, for where selection is repeated: in folds and resamples."""
+    return select_markers(panel, ForestShape(trees=100), most_candidates=500, rounds=20, seed=seed)
+
+
+def select_markers(
+    panel: Panel, shape: ForestShape, *, most_candidates: int, rounds: int, seed: int
+) -> pd.DataFrame:
+    """A row per candidate, best first, indexed by its place among all markers.
+
+    Candidates are the markers that best follow the trait on their own. `rounds` limits Boruta's.
+    """
+    candidates = panel.usable[strongest(panel.associations(panel.target), most_candidates)]
     features = panel.corrected(candidates)
     larger = shape.model_copy(update={"trees": RANKING_TREE_FACTOR * shape.trees})
     forest = grow_forest(features, panel.target, larger, seed)
@@ -54,7 +48,7 @@ def select_markers(panel: Panel, shape: ForestShape, effort: Effort, seed: int) 
         {"gini": gini_importance(forest), "shap": shap_importance(forest, features)}, candidates
     )
     del forest, features
-    verdicts = boruta(panel, candidates, shape, effort.rounds, seed)
+    verdicts = boruta(panel, candidates, shape, rounds, seed)
     table["boruta"] = verdicts.hit_share
     table["boruta_decision"] = np.select(
         [verdicts.confirmed, verdicts.rejected], ["confirmed", "rejected"], "tentative"
@@ -65,5 +59,4 @@ def select_markers(panel: Panel, shape: ForestShape, effort: Effort, seed: int) 
     table["by_boruta"] = verdicts.confirmed
     votes = table[["by_gini", "by_shap", "by_boruta"]].sum(axis="columns")
     table = table.assign(cross=votes == 3, union=votes >= 2)
-    table.attrs["boruta_rounds"] = verdicts.rounds
     return table.iloc[np.lexsort([ranks.sum(axis="columns"), -votes])]

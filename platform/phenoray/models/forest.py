@@ -95,7 +95,6 @@ class Forest(MarkerModel[ForestSettings]):
             ),
             self.seed,
             feature_fraction_bynode=self.settings.column_share,
-            max_bin=63,
         )
         return state | {"forest": forest.model_to_string(), "ridge": _ridge(weather, trials)}
 

@@ -53,6 +53,11 @@ class Network(nn.Module):
         self.register_buffer("mean_image", torch.zeros(3, ROWS, columns))
         self.register_buffer("class_means", torch.zeros(classes))
 
+    @property
+    def feature_maps(self) -> nn.Module:
+        """The last layer that still has a value for every pixel."""
+        return list(self.layers[0].children())[-3]
+
     def outputs(self, images: Tensor) -> Tensor:
         centred = (images - self.mean_image).contiguous(memory_format=torch.channels_last)
         outputs: Tensor = self.layers(centred)

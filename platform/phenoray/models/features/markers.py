@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Markers, distinct_genotypes
+from phenoray.errors import InputError
 from phenoray.genetics.calls import Calls, Dosages
 from phenoray.models.interface import Model, ModelSettings, State
-from phenoray.models.needs import lacks
 
 REMEMBERED_SELECTIONS = 64
 
@@ -20,7 +20,7 @@ REMEMBERED_SELECTIONS = 64
 class MarkerSettings(ModelSettings):
     marker_set: Literal["union", "cross"] = "union"
     least_markers: int = Field(
-        default=90, ge=0, le=5000, description="A smaller set is topped up with the next best."
+        default=90, ge=0, le=500, description="A smaller set is topped up with the next best."
     )
 
 
@@ -29,12 +29,6 @@ Settings = TypeVar("Settings", bound=MarkerSettings)
 
 class MarkerModel(Model[Settings]):
     """Its `state` has an entry per trait, whose `markers` are from `choose_markers`."""
-
-    @classmethod
-    def lacks(cls, data: Dataset) -> str | None:
-        if data.markers is not None and not Calls.of(data.markers, data.trials).genotyped.any():
-            return "markers for the lines in the trials, under the same names"
-        return lacks("forest", data)
 
     def fallbacks(self, records: pd.DataFrame) -> NDArray[np.bool_]:
         """A parent without markers is taken to be the average line."""
@@ -52,20 +46,27 @@ def choose_markers(data: Dataset, trait: str, settings: MarkerSettings, seed: in
     """The chosen markers in the order of the file, with their calls in every genotyped line."""
     markers = data.markers
     assert markers is not None
-    columns = np.arange(len(markers.names))
-    if len(columns) > settings.least_markers:
-        ranking = _ranking(data, trait, seed)
+    calls = Calls.of(markers, data.trials.drop_duplicates("genotype"))
+    if not calls.genotyped.any():
+        raise InputError(
+            "No genotype in the trials has markers, its own or both its parents'. Check that the "
+            "markers and the trials spell the names alike."
+        )
+    count = len(markers.names)
+    ranking = _ranking(data, trait, seed) if count > settings.least_markers else None
+    if ranking is None:  # all of them, or an even spread if there is too little data to choose
+        columns = np.linspace(0, count - 1, min(count, settings.least_markers)).astype(np.intp)
+    else:
         chosen = ranking[settings.marker_set]
         # A marker in tight linkage with a better one would add little.
         spare = ranking[~chosen].sort_values("leads", ascending=False, kind="stable")
         extra = spare.index[: max(settings.least_markers - chosen.sum(), 0)]
         columns = np.sort([*ranking.index[chosen], *extra]).astype(np.intp)
-    dosages = Calls.of(markers, data.trials.drop_duplicates("genotype")).at(columns)
     return {
         "names": list(markers.names[columns]),
-        "lines": list(markers.lines),
+        "lines": markers.lines.tolist(),
         "dosage": markers.dosage[:, columns],
-        "mean": pd.DataFrame(dosages).mean().fillna(1.0).to_numpy(np.float32),
+        "mean": pd.DataFrame(calls.at(columns)).mean().fillna(1.0).to_numpy(np.float32),
     }
 
 
@@ -88,17 +89,17 @@ def _content(data: Dataset, trait: str, seed: int) -> tuple[bytes, int]:
 
 
 @cached(LRUCache(REMEMBERED_SELECTIONS), key=_content)
-def _ranking(data: Dataset, trait: str, seed: int) -> pd.DataFrame:
-    """Best first, with `cross`, `union` and `leads`. Empty if the data is too little to rank."""
-    from phenoray.genetics.forests import ForestShape
+def _ranking(data: Dataset, trait: str, seed: int) -> pd.DataFrame | None:
+    """Best first, with `cross`, `union` and `leads`."""
     from phenoray.genetics.linkage import linkage_leads
-    from phenoray.genetics.panel import Panel, PanelSettings, TooLittleData
-    from phenoray.genetics.selection import QUICK, select_markers
+    from phenoray.genetics.panel import Panel, TooLittleData
+    from phenoray.genetics.selection import select_quickly
+    from phenoray.genetics.settings import SelectionSettings
 
     try:
-        panel = Panel.of(data, trait, PanelSettings(), seed)
+        panel = Panel.of(data, trait, SelectionSettings(seed=seed))
     except TooLittleData:
-        return pd.DataFrame(columns=["cross", "union", "leads"], dtype=bool)
-    table = select_markers(panel, ForestShape(trees=100), QUICK, seed)
+        return None
+    table = select_quickly(panel, seed)
     leads = linkage_leads(panel, table.index.to_numpy()) == np.arange(len(table))
     return table[["cross", "union"]].assign(leads=leads)
