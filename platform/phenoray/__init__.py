@@ -13,6 +13,7 @@ from typing import Any
 from phenoray.errors import InputError
 
 __all__ = ["InputError"]
+__version__ = "0.1.0"
 
 
 # The commands are imported by name, on first use, so that no module depends on them through this.

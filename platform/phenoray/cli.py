@@ -1,5 +1,6 @@
 """The `phenoray` command line."""
 
+import io
 import signal
 import sys
 from argparse import ArgumentParser
@@ -20,6 +21,8 @@ class Parser(ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name or a sign may be beyond the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _execute(list(sys.argv[1:] if arguments is None else arguments))
     except InputError as error:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 from phenoray.cli import main
 from phenoray.commands.registry import COMMANDS
+from phenoray.runtime import tracking
 
 
 def imported_by(*arguments):
@@ -25,6 +27,28 @@ def test_the_list_of_commands_imports_no_library():
 
 def test_a_small_prediction_needs_neither_ray_nor_torch(hybrid_run, tmp_path):
     assert not imported_by("predict", hybrid_run, "--out", tmp_path / "p.csv") & {"ray", "torch"}
+
+
+def test_a_sign_beyond_the_locale_stops_nothing(hybrid_run, tmp_path):
+    command = [sys.executable, "-m", "phenoray", "predict", hybrid_run, "--out", tmp_path / "grid"]
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    done = subprocess.run(command, env=os.environ | ascii_only, capture_output=True)
+
+    assert done.returncode == 0, done.stderr
+    assert b"5 crosses in 4 environments" in done.stdout
+
+
+def test_two_first_commands_share_the_embedded_store(hybrid_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PHENORAY_HOME", str(tmp_path / "home"))
+    command = [sys.executable, "-m", "phenoray", "predict", hybrid_run, "--out"]
+
+    both = [subprocess.Popen([*command, tmp_path / name]) for name in ("a", "b")]
+
+    assert [process.wait() for process in both] == [0, 0]
+    client, experiment = tracking.connect()
+    runs = client.search_runs([experiment])
+    assert [(run.info.status, run.data.metrics["rows"]) for run in runs] == [("FINISHED", 480)] * 2
 
 
 @pytest.mark.parametrize("name", COMMANDS)

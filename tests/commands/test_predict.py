@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import phenoray
-from phenoray.runtime import grid
+from phenoray.commands.predict import grid_environments
 
 KEYS = ["environment", "female", "male", "trait"]
 
@@ -33,11 +33,10 @@ def test_the_grid_has_each_cross_once_and_no_check(hybrid_run, hybrid_trials, tm
 
 
 @pytest.mark.parametrize("name", ["grid", "grid.csv"])
-def test_ray_data_writes_what_one_process_does(name, hybrid_run, tmp_path, monkeypatch, capsys):
+def test_ray_data_writes_what_one_process_does(name, hybrid_run, tmp_path, capsys):
     expected = phenoray.predict(hybrid_run, out=tmp_path / "whole").table()
-    monkeypatch.setattr(grid, "BLOCK_RECORDS", 35)
 
-    actual = phenoray.predict(hybrid_run, out=tmp_path / name).table()
+    actual = phenoray.predict(hybrid_run, block_records=35, out=tmp_path / name).table()
 
     assert "Ray Data, grid: 7/7 blocks" in capsys.readouterr().err
     pd.testing.assert_frame_equal(in_order(actual), in_order(expected))
@@ -92,3 +91,13 @@ def test_lines_with_markers_alone_are_predicted_in_new_environments(hybrid_trial
     assert list(table)[:3] == ["environment", "genotype", "trait"]
     assert set(table["genotype"]) == {*trials["genotype"], "untested"}
     assert set(table["environment"]) == {"next year"}
+
+
+def test_a_grid_keeps_the_new_environments_that_it_was_made_for(hybrid_run, tmp_path):
+    places = pd.DataFrame({"environment": ["wet", "dry"], "site": ["Ames", "Hays"]})
+
+    result = phenoray.predict(hybrid_run, environments=places, out=tmp_path / "grid")
+
+    kept = grid_environments(tmp_path / "grid", predictor=None).table
+    assert kept["site"].to_dict() == {"wet": "Ames", "dry": "Hays"}
+    assert len(result.table()) == 12 * 5 * 2 * 2

@@ -1,14 +1,16 @@
 import json
 import shutil
+import subprocess
+import sys
 
+import pandas as pd
 import pytest
-from pyarrow import fs
 
 import phenoray
-from phenoray.commands import results
 from phenoray.commands.results import Destination
 from phenoray.errors import InputError
-from phenoray.runtime import locations
+from phenoray.runtime.home import RAY_JOB_VARIABLE
+from phenoray.runtime.locations import copy_out, open_location
 
 
 def names(folder):
@@ -80,21 +82,60 @@ def test_two_commands_cannot_write_one_result(hybrid_run, tmp_path):
         assert first.is_dir()
 
 
-def test_results_go_to_a_store_and_come_back(hybrid_folder, hybrid_run, tmp_path, monkeypatch):
-    store = fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem())
-    open_location = locations.open_location
-
-    def open_store(location):
-        inside = location.removeprefix("store://")
-        return open_location(location) if inside == location else (store, inside)
-
-    for module in (locations, results):
-        monkeypatch.setattr(module, "open_location", open_store)
-
+def test_results_go_to_a_store_and_come_back(hybrid_folder, hybrid_run, store, tmp_path):
     for _ in range(2):
         run = phenoray.fit(
-            hybrid_folder, model="progeny-mean", workers=1, out="store://b/run", overwrite=True
+            hybrid_folder, model="progeny-mean", workers=1, out=store.uri("run"), overwrite=True
         )
-    table = phenoray.predict(run, out="store://b/grid.csv").table()
+    for name in ("grid", "grid.csv"):
+        table = phenoray.predict(run, out=store.uri(name)).table()
 
-    assert table.equals(phenoray.predict(hybrid_run, out=tmp_path / "local.csv").table())
+        assert table.equals(phenoray.predict(hybrid_run, out=tmp_path / name).table())
+    assert not [name for name in store.files() if "partial" in name or "unfinished" in name]
+
+
+def test_a_stores_keys_stay_out_of_the_record(hybrid_run, store):
+    out = store.uri("keyed").replace("s3://", "s3://someone:hush@")
+
+    assert "hush" not in json.dumps(phenoray.predict(hybrid_run, out=out).record)
+
+
+def test_a_half_uploaded_grid_cannot_be_read_and_blocks_no_new_try(hybrid_run, store, monkeypatch):
+    def upload_until_the_record(source, system, path):
+        if source.name == "_run.json":
+            raise KeyboardInterrupt
+        copy_out(source, system, path)
+
+    out = store.uri("cut")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("phenoray.commands.results.copy_out", upload_until_the_record)
+        phenoray.predict(hybrid_run, out=out)
+
+    assert "part-000000.parquet" in store.files("cut")
+    system, path = open_location(out)
+    with pytest.raises(ValueError, match="unfinished"):
+        pd.read_parquet(path, filesystem=system)
+    assert len(phenoray.predict(hybrid_run, out=out, resume=True).table()) == 12 * 5 * 4 * 2
+
+
+def test_a_submitted_job_does_not_write_into_its_upload(hybrid_run, tmp_path, monkeypatch):
+    monkeypatch.setenv(RAY_JOB_VARIABLE, "{}")
+
+    with pytest.raises(InputError, match="would be lost"):
+        phenoray.predict(hybrid_run, out=tmp_path / "working_dir_files" / "upload" / "grid")
+
+
+@pytest.mark.parametrize("name", ["grid", "grid.csv"])
+def test_a_full_disk_gets_one_message_and_no_result(name, hybrid_run, tmp_path):
+    mount = f"mount -t tmpfs -o size=24k none {tmp_path}"
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", *mount.split()]).returncode:
+        pytest.skip("needs leave to mount a small disk of its own")
+    predict = f"{sys.executable} -m phenoray predict {hybrid_run} --out {tmp_path / name}"
+    script = f"{mount} && {predict} --block-records 80; status=$?; ls {tmp_path}; exit $status"
+
+    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
+
+    assert done.returncode == 2
+    assert "The disk is full" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert name not in done.stdout.split()

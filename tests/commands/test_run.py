@@ -67,7 +67,7 @@ def test_a_step_that_fails_loses_neither_the_finished_steps_nor_the_old_result(
 
     assert (tmp_path / "out" / "run.json").read_text() == before
     assert tracked_runs()["run"].info.status == "FAILED"
-    (kept,) = tmp_path.glob(".out*/**/fit")
+    (kept,) = tmp_path.glob(".out*/result/fit")
     assert len(phenoray.select(kept, trait="yield_mg_ha", n=2, out=tmp_path / "p.csv").table()) == 2
 
 

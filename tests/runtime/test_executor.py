@@ -5,7 +5,6 @@ Work is defined inside the tests, so that it travels to the workers by value.
 
 import contextlib
 import os
-import time
 
 import numpy as np
 import psutil
@@ -42,6 +41,30 @@ def test_map_keeps_the_order_and_reuses_workers(executor):
     assert 2 * int(threads[0]) <= os.cpu_count()
 
 
+def test_work_that_shares_a_name_is_not_taken_for_finished(tmp_path):
+    executor = RayExecutor(str(tmp_path), workers=1, on_report=print)
+
+    assert [executor.map(pow, base, [2], name="a/b") for base in (2, 3)] == [[4], [9]]
+
+
+def test_a_search_goes_on_from_its_finished_trials(executor, tmp_path):
+    def objective(log, choices):
+        with log.open("a") as stream:
+            stream.write(f"{choices['x']}\n")
+        yield choices["x"] ** 2
+
+    def search(executor):
+        space = {"x": Range(-1.0, 1.0)}
+        return executor.search(objective, tmp_path / "log", space, trials=6, seed=0, name="bowl")
+
+    whole = search(executor)
+    for number in (5, 6):  # as if the driver had been stopped before these
+        (tmp_path / "bowl" / f"{number}.piece").unlink()
+
+    assert search(RayExecutor(str(tmp_path), workers=2, on_report=print)) == whole
+    assert len((tmp_path / "log").read_text().splitlines()) == 6 + 2
+
+
 def test_a_single_piece_stays_in_this_process(executor):
     assert executor.map(lambda *_: os.getpid(), None, [0], name="one") == [os.getpid()]
 
@@ -70,6 +93,7 @@ def test_search_finds_the_minimum_and_stops_poor_trials(executor):
 
 def test_two_workers_train_as_one_does_even_if_one_is_killed(executor, reports, tmp_path):
     def loop(shared, worker):
+        import ray.train
         import torch
 
         inputs, targets, fuse = shared
@@ -84,7 +108,7 @@ def test_two_workers_train_as_one_does_even_if_one_is_killed(executor, reports, 
             worker.report({"loss": loss.item()}, step, state)
             if step == 10 and worker.rank == 1 and not fuse.exists():
                 fuse.touch()
-                time.sleep(2)  # Ray collects the checkpoint meanwhile
+                ray.train.get_all_reported_checkpoints()  # waits until Ray has stored them
                 os._exit(1)
         sockets = psutil.Process().net_connections()
         return {
@@ -127,3 +151,14 @@ def test_embedded_ray_listens_on_loopback_alone(executor):
         with contextlib.suppress(psutil.Error):  # an idle worker may end meanwhile
             addresses |= {s.laddr.ip for s in process.net_connections() if s.status == "LISTEN"}
     assert {ip.removeprefix("::ffff:") for ip in addresses} == {"127.0.0.1"}
+
+
+def test_embedded_ray_starts_no_usage_reporter():
+    """It would query cloud metadata addresses."""
+    import ray
+
+    from phenoray.runtime.cluster import connect
+
+    connect()
+
+    assert set(ray._private.worker._global_node.all_processes) <= {"gcs_server", "raylet", "reaper"}

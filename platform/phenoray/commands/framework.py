@@ -31,6 +31,8 @@ class names a `main_table` and `--out` is `x.csv`, that table becomes `x.csv` an
 `x.report.html` and so on. `job.py` has the rest of what a job offers, and `inputs.py` reads data
 folders and fitted runs.
 
+Work that goes through `job.executor()` is kept as it finishes, so `--resume` needs nothing more.
+
 In an experiment, a result fills in the later steps' setting that its class `gives`: `data` from
 `simulate`, `run` from `fit`, and `predictions` from `predict`.
 '''

@@ -27,7 +27,7 @@ def load_data(job: Job, source: Any, *, crop: str | None = None) -> "Dataset":
         frames = source if isinstance(source, Mapping) else {"trials": source}
         data = dataset_from_frames(**frames, crop=crop)
     job.inputs |= data.hashes
-    job.simulated = data.simulated
+    job.data, job.simulated = data, data.simulated
     return data
 
 
@@ -54,5 +54,6 @@ def load_run(job: Job, location: str) -> "Predictor":
         predictor = Predictor.load(folder)
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"The fitted model in {location} is damaged: {error}") from None
-    job.simulated = predictor.data.simulated
+    job.data, job.simulated = predictor.data, predictor.data.simulated
+    job.models = [predictor.name]
     return predictor

@@ -1,6 +1,7 @@
 """`phenoray predict`: every cross in every environment, or listed records."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,21 +9,24 @@ from pydantic import Field
 
 from phenoray.commands.inputs import fetch_source, load_run, say_notes
 from phenoray.commands.job import Job
-from phenoray.commands.results import REPORT_FILE, is_csv, read_record
+from phenoray.commands.results import HIDDEN, REPORT_FILE, is_csv, read_record
 from phenoray.commands.settings import Location, Positional, ResultSettings, Source
+from phenoray.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from phenoray.data.dataset import Environments
+    from phenoray.data.dataset import Environments, Note
     from phenoray.models.predictor import Predictor
 
 MAIN_TABLE = "predictions.csv"
+ENVIRONMENTS_FILE = f"{HIDDEN}environments.parquet"
 
 
 class PredictSettings(ResultSettings):
     main_table = MAIN_TABLE
     gives = "predictions"
+    continues_files = True
 
     run: Annotated[Location, Positional()]
     """The folder that `fit` wrote."""
@@ -36,12 +40,15 @@ class PredictSettings(ResultSettings):
     """Write only this trait. May be repeated."""
     workers: Annotated[int, Field(ge=1)] | None = None
     """How many blocks of the grid to predict at once. Default: one per core."""
+    block_records: Annotated[int, Field(ge=1)] | None = None
+    """How many records of the grid a worker predicts at a time. Default: 200,000."""
     out: Location
     """NAME.csv for one file; any other path or URI for a Parquet folder."""
 
 
 def predict(settings: PredictSettings, job: Job) -> None:
     from phenoray.data.folder import read_environments, read_records
+    from phenoray.models.executor import default_device
     from phenoray.runtime.grid import Grid
     from phenoray.runtime.predictions import Request, write_grid, write_records
 
@@ -52,14 +59,18 @@ def predict(settings: PredictSettings, job: Job) -> None:
         environments = read_environments(source)
         job.hash_input("environments", source)
         say_notes(job, environments.notes)
+        if not is_csv(settings.out):
+            environments.table.to_parquet(job.folder / ENVIRONMENTS_FILE)
     request = Request(predictor, environments, settings.day, settings.trait)
     target = job.folder / MAIN_TABLE if is_csv(settings.out) else job.folder
     if settings.records is None:
-        grid = Grid.of(predictor.data, environments)
+        grid = Grid.of(predictor.data, environments, settings.block_records)
         subject = str(grid)
         job.say(f"Predicting {subject}.")
-        summary = write_grid(request, grid, target, settings.workers)
+        summary = write_grid(request, grid, target, job.demand(settings.workers), job.journal())
     else:
+        if settings.device == "gpu" and default_device() == "cpu":
+            raise InputError("--device gpu: --records are predicted here, where there is no GPU.")
         source = fetch_source(job, settings.records)
         records = read_records(source, predictor.data)
         job.hash_input("records", source)
@@ -67,7 +78,8 @@ def predict(settings: PredictSettings, job: Job) -> None:
         _mention_unknown(job, records["environment"], environments)
         summary = write_records(request, records, target)
     job.report({"rows": summary["rows"].sum(), "flagged_rows": summary["flagged"].sum()})
-    _describe(job, settings, predictor, subject, summary)
+    notes = () if settings.environments is None else environments.notes
+    _describe(job, settings, predictor, subject, summary, notes)
 
 
 def grid_folder(
@@ -95,8 +107,19 @@ def grid_folder(
     environments = predictor.data.environments
     grid, folder = Grid.of(predictor.data, environments), job.scratch()
     job.say(f"Predicting {grid}.")
-    write_grid(Request(predictor, environments, day, traits), grid, folder)
+    write_grid(Request(predictor, environments, day, traits), grid, folder, job.demand())
     return folder
+
+
+def grid_environments(grid: Path, predictor: "Predictor") -> "Environments":
+    """Those that a grid folder was made for; without their weather, if they are not the trials'."""
+    import pandas as pd
+
+    from phenoray.data.dataset import Environments
+
+    if not (grid / ENVIRONMENTS_FILE).exists():
+        return predictor.data.environments
+    return Environments(pd.read_parquet(grid / ENVIRONMENTS_FILE), None)
 
 
 def _covers(
@@ -130,7 +153,10 @@ def _describe(
     predictor: "Predictor",
     subject: str,
     summary: "pd.DataFrame",
+    notes: Sequence["Note"],
 ) -> None:
+    import pandas as pd
+
     from phenoray.report.page import Facts, Heading, Paragraphs, Section, Table, write_page
 
     rows, flagged = summary["rows"].sum(), summary["flagged"].sum()
@@ -151,4 +177,7 @@ def _describe(
         Heading("By environment"),
         Table(summary, caption="Predicted values, and the mean width of their intervals."),
     ]
+    if notes:
+        changes = Table(pd.DataFrame(map(asdict, notes)), caption="In the new environments.")
+        sections += [Heading("What reading filled or changed"), changes]
     write_page(job.folder / REPORT_FILE, "Predictions", sections, simulated=job.simulated)

@@ -1,8 +1,8 @@
 """Results on disk or in a store: whole or not at all, and replaced only on request."""
 
+import hashlib
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +13,16 @@ from filelock import FileLock, Timeout
 from pyarrow import fs
 
 from phenoray.errors import InputError
-from phenoray.runtime.locations import copy_out, is_remote, local_path, open_location
+from phenoray.runtime.home import home_folder, is_in_job_upload
+from phenoray.runtime.journal import Journal
+from phenoray.runtime.locations import (
+    copy_out,
+    extended,
+    is_remote,
+    local_path,
+    open_location,
+    without_options,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +33,8 @@ RECORD_FILE = "run.json"
 REPORT_FILE = "report.html"
 HIDDEN = "_"  # Parquet readers pass over files that begin with this
 PARTIAL_SUFFIX = ".phenoray-partial"
+# Lies in a folder while files are moved into it. It also makes Parquet readers refuse the folder.
+UNFINISHED_FILE = "unfinished.phenoray"
 TEXT_COLUMNS = ["environment", "genotype", "female", "male", "line", "type", "trait", "flag"]
 
 
@@ -61,12 +72,13 @@ class Result:
 
 
 def is_csv(location: str) -> bool:
-    return location.lower().endswith(".csv")
+    return without_options(location).lower().endswith(".csv")
 
 
 def beside(table: str, name: str) -> str:
     """Where a one-file result keeps its other files."""
-    return f"{table[: -len('.csv')]}.{name}"
+    path = without_options(table)
+    return f"{path[: -len('.csv')]}.{name}{table.removeprefix(path)}"
 
 
 def read_record(location: str) -> dict[str, Any] | None:
@@ -96,9 +108,23 @@ class Destination:
         self.keeps_workspace = False
         self.system, self.path = open_location(location)
 
+    def record(self) -> dict[str, Any] | None:
+        """That of the whole result that is here, if there is one."""
+        return None if self._is_unfinished() else read_record(self.location)
+
     def check(self) -> None:
         """Refuse to replace anything without leave, and a stranger's folder even with it."""
-        found = self.system.get_file_info(self.path).type
+        if not is_remote(self.location) and is_in_job_upload(local_path(self.location)):
+            raise InputError(
+                f"--out {self.location} is inside this job's upload, where it would be lost. Give "
+                "an absolute path on a shared mount, or a URI such as s3://bucket/run."
+            )
+        try:
+            found = self.system.get_file_info(self.path).type
+        except OSError as error:
+            raise InputError(f"Cannot reach {self.location}: {error}") from None
+        if self._is_unfinished():
+            return
         if self.table is not None:
             if found == fs.FileType.Directory:
                 raise InputError(f"--out {self.location} is a folder. Choose another name.")
@@ -113,16 +139,16 @@ class Destination:
         if taken and not self.overwrite:
             raise InputError(f"--out {self.location} exists. Add --overwrite to replace it.")
 
+    @property
+    def journal(self) -> Journal:
+        if is_remote(self.location):
+            return Journal(extended(self.location, PARTIAL_SUFFIX))
+        return Journal(str(self._workspace() / "journal"))
+
     @contextmanager
     def workspace(self) -> Iterator[Path]:
-        """An empty folder, which goes away afterwards. For a local result it is on the same disk,
-        and has a name that a later command can find."""
-        if is_remote(self.location):
-            with tempfile.TemporaryDirectory(suffix=PARTIAL_SUFFIX) as name:
-                yield Path(name)
-            return
-        target = local_path(self.location)
-        folder = target.with_name(f".{target.name}{PARTIAL_SUFFIX}")
+        """A folder on this machine, which goes away afterwards unless `keeps_workspace` is set."""
+        folder = self._workspace()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(folder / "lock").acquire(blocking=False)
@@ -131,32 +157,53 @@ class Destination:
         except OSError as error:
             raise InputError(f"Cannot write {self.location}: {error.strerror}.") from None
         with lock:
-            shutil.rmtree(folder / "work", ignore_errors=True)  # what an unfinished command left
-            (folder / "work").mkdir()
             try:
-                yield folder / "work"
+                yield folder
             finally:
                 if not self.keeps_workspace:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def publish(self, folder: Path) -> None:
-        """Move `folder`'s files into place. The record goes last, since it marks a whole result."""
+        """Put `folder`'s files in place. The record goes last, since it marks a whole result."""
         self.check()
         exists = self.system.get_file_info(self.path).type != fs.FileType.NotFound
         if not (exists or self.table or is_remote(self.location)):
             folder.rename(self.path)
             return
         # A folder that is there stays, since it may be a mount point or a shell's current folder.
-        for old in [] if self.table else self._contents():
+        marker = self._place(UNFINISHED_FILE)
+        self.system.open_output_stream(marker).close()
+        files = sorted(folder.iterdir(), key=lambda file: file.name.endswith(RECORD_FILE))
+        if self.table is None:
+            replaced = self._contents()
+        else:
+            replaced = self.system.get_file_info([self._place(file.name) for file in files[::-1]])
+        for old in replaced:
+            if old.path == marker or old.type == fs.FileType.NotFound:
+                continue
             if old.is_file or Path(old.path).is_symlink():
                 self.system.delete_file(old.path)
             else:
                 self.system.delete_dir(old.path)
-        for file in sorted(folder.iterdir(), key=lambda file: file.name.endswith(RECORD_FILE)):
+        for file in files:
             if is_remote(self.location):
                 copy_out(file, self.system, self._place(file.name))
             else:
                 shutil.move(file, self._place(file.name))
+        self.system.delete_file(marker)
+
+    def _workspace(self) -> Path:
+        """Where a later command can find it; for a local result, on the same disk."""
+        if is_remote(self.location):
+            return home_folder() / "partial" / hashlib.sha256(self.location.encode()).hexdigest()
+        target = local_path(self.location)
+        return target.with_name(f".{target.name}{PARTIAL_SUFFIX}")
+
+    def _is_unfinished(self) -> bool:
+        try:
+            return bool(self.system.get_file_info(self._place(UNFINISHED_FILE)).is_file)
+        except OSError:  # `check` gives the reason
+            return False
 
     def _place(self, name: str) -> str:
         if self.table is None:

@@ -1,5 +1,6 @@
 """`phenoray run`: the steps of an experiment file, each in a subfolder of one result."""
 
+import shutil
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +14,7 @@ from phenoray.commands.job import Job
 from phenoray.commands.results import REPORT_FILE, Result
 from phenoray.commands.settings import Location, Positional, ResultSettings, Source
 from phenoray.errors import InputError
-from phenoray.runtime.locations import within
+from phenoray.runtime.locations import is_remote, within
 
 EXAMPLE = "steps:\n  - fit: {trait: yield_mg_ha}\n  - predict"
 
@@ -21,6 +22,8 @@ Steps = dict[str, tuple[Command, dict[str, Any]]]  # by the name of the step's f
 
 
 class RunSettings(ResultSettings):
+    continues_files = True
+
     experiment: Annotated[Location, Positional()]
     """A YAML file that lists the steps."""
     data: Source = None
@@ -43,13 +46,34 @@ def run(settings: RunSettings, job: Job) -> None:
     results = {}
     for name, (command, checked) in planned.items():
         job.say(f"== {name}")
-        job.steps[checked.out] = job.folder / name
-        result = command.execute(checked, job)
-        assert result is not None
-        results[name] = result
-        job.simulated |= result.record["simulated"]
+        if settings.device != "auto":
+            checked = checked.model_copy(update={"device": settings.device})
+        results[name] = _do_step(job, name, command, checked)
+        job.simulated |= results[name].record["simulated"]
+    for entry in job.folder.iterdir():
+        if entry.is_dir() and entry.name not in planned:  # dropped before the run was resumed
+            shutil.rmtree(entry)
     job.details["steps"] = list(results)
     _write_report(job, Path(settings.experiment).stem, results)
+
+
+def _do_step(job: Job, name: str, command: Command, settings: ResultSettings) -> Result:
+    """With a store, a finished step is also kept there, so that another head can resume."""
+    folder = job.steps[settings.out] = job.folder / name
+    mark = job.journal().part("finished").part(name)
+    copy, in_store = mark.part("files"), is_remote(job.settings.out)
+    finished = bool(mark.pieces())
+    if finished and in_store and not folder.exists():
+        copy.download(download := job.scratch())
+        download.rename(folder)
+    again = {"resume": job.settings.resume, "overwrite": False}
+    result = command.execute(settings.model_copy(update=again), job)
+    assert result is not None
+    if not finished:
+        if in_store:
+            copy.upload(folder)
+        mark.keep(0, name)
+    return result
 
 
 def plan_steps(

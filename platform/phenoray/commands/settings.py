@@ -17,6 +17,8 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
+from phenoray.runtime.capacity import Device
+
 
 @dataclass(frozen=True)
 class Positional:
@@ -34,13 +36,21 @@ def _as_text(value: object) -> object:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _described(source: object) -> str | None:
+    if isinstance(source, str | None):
+        return source
+    import joblib
+
+    return f"(in memory, {joblib.hash(source, 'sha1')})"
+
+
 # A path or a URI. `Job.fetch` turns it into a local path.
 Location = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 # A location; or, from Python, a data frame or a mapping of them.
 Source = Annotated[
     Any,
     BeforeValidator(_as_text),
-    PlainSerializer(lambda value: value if isinstance(value, str | None) else "(in memory)"),
+    PlainSerializer(_described),
 ]
 
 
@@ -69,11 +79,17 @@ class ResultSettings(Settings):
     main_table: ClassVar[str | None] = None
     # The setting of later steps in an experiment that this result fills in.
     gives: ClassVar[str | None] = None
+    # Whether `--resume` hands the command its folder as it was left, and not an empty one.
+    continues_files: ClassVar[bool] = False
 
     out: Location
     """Where the result goes: a path or a URI."""
     overwrite: bool = False
     """Replace an earlier result there."""
+    resume: bool = False
+    """Go on from the work that this command finished before it was stopped."""
+    device: Device = "auto"
+    """With `auto`, the models that gain from a GPU use one if there is any."""
 
 
 def plain_type(field: FieldInfo) -> Any:

@@ -1,16 +1,15 @@
 """The Ray that work goes to: the one at RAY_ADDRESS, or one that starts here, on loopback."""
 
+import json
 import logging
 import os
 import secrets
-import site
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from logging.handlers import RotatingFileHandler
-from pathlib import Path
+from typing import Any
 from unittest.mock import DEFAULT, patch
 
 import ray
@@ -18,8 +17,7 @@ from ray._private import ray_constants
 from ray._private.node import Node
 
 from phenoray.errors import InputError
-from phenoray.runtime.home import home_folder
-from phenoray.runtime.tracking import configure_mlflow
+from phenoray.runtime.home import PACKAGE_FOLDER, RAY_JOB_VARIABLE, home_folder
 
 LOG_FILE = "ray.log"
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -39,14 +37,13 @@ PRIVATE = {
 LEAN = {
     "RAY_enable_metrics_collection": "false",
     "RAY_task_events_report_interval_ms": "0",
-    "RAY_enable_worker_prestart": "false",  # those workers lack our HOME, so they would only idle
-    "RAY_prestart_worker_first_driver": "false",
     "RAY_worker_niceness": "0",  # by default, any other program would starve the workers
     "RAY_TRAIN_ENABLE_STATE_TRACKING": "0",
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
-# The usage reporter, the autoscaler and the log relay, for which `ray.init` has no switch.
+# `ray.init` has no switch for these: the usage reporter, which even when it is off asks three
+# clouds' metadata services where it runs; the autoscaler; and the log relay.
 UNUSED_HELPERS = ["start_api_server", "start_monitor", "start_log_monitor"]
 # Read by the driver, with any Ray.
 DRIVER = {
@@ -59,15 +56,6 @@ DRIVER = {
 _embedded = False
 
 
-@dataclass(frozen=True)
-class Share:
-    """How many workers run at once, and what each has."""
-
-    workers: int
-    cores: int
-    gpus: float
-
-
 def has_own_ray() -> bool:
     """Whether the Ray in use is the one that started here."""
     return _embedded and bool(ray.is_initialized())
@@ -78,7 +66,6 @@ def connect() -> None:
     global _embedded
     for variable, value in DRIVER.items():
         os.environ.setdefault(variable, value)
-    configure_mlflow()  # Ray Tune imports it
     _send_logs_to_file()
     if ray.is_initialized():
         return
@@ -87,9 +74,14 @@ def connect() -> None:
     if _embedded:
         _start_embedded()
         return
+    if "://" in address:
+        raise InputError(
+            f"RAY_ADDRESS={address} is for sending work from outside the cluster. Send this "
+            "command with `ray job submit`, or unset RAY_ADDRESS to run it here."
+        )
     try:
-        ray.init(address, configure_logging=False, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
+        ray.init(address, runtime_env=_this_package(), configure_logging=False, log_to_driver=False)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"Cannot reach Ray at RAY_ADDRESS={address}: {error}") from None
 
 
@@ -104,39 +96,24 @@ def session() -> Iterator[None]:
         raise
 
 
-def share_out(workers: int | None, pieces: int | None = None) -> Share:
-    """Divide the cluster among `workers`, or by default a worker for each GPU or else each core."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    cores = [int(node.get("CPU", 0)) for node in nodes]
-    gpus = sum(node.get("GPU", 0) for node in nodes)
-    count = workers or int(gpus) or max(sum(cores), 1)
-    count = min(count, pieces or count)
-    if has_own_ray() and count > sum(cores):
-        raise InputError(f"--workers {count} needs as many cores, but Ray has {sum(cores)}.")
-    # A worker's cores are all on one node.
-    fitting = (each for each in range(max(cores), 0, -1) if sum(c // each for c in cores) >= count)
-    return Share(count, next(fitting, 1), 1 / -(-count // gpus) if gpus else 0.0)
+def _this_package() -> dict[str, Any]:
+    """Workers get the driver's own code, so their nodes need only its dependencies."""
+    job = json.loads(os.environ.get(RAY_JOB_VARIABLE, "{}")).get("runtime_env") or {}
+    if "py_modules" in job:  # Ray cannot merge two lists of them
+        return {}
+    return {"py_modules": [str(PACKAGE_FOLDER)]} | (
+        {} if "excludes" in job else {"excludes": ["__pycache__"]}
+    )
 
 
 def _start_embedded() -> None:
-    # Unless it finds this file in HOME, Ray asks three clouds' metadata services where it runs.
-    private_home = home_folder() / "ray-home"
-    private_home.mkdir(exist_ok=True)
-    (private_home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    own_home = str(Path.home())
     os.environ.update(PRIVATE | LEAN)
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     ray_constants.ENABLE_RAY_CLUSTER = False  # Ray read its variable on import
-    helpers = dict.fromkeys(UNUSED_HELPERS, DEFAULT)
-    private = {"HOME": str(private_home), "PYTHONUSERBASE": site.getuserbase()}
-    with patch.dict(os.environ, private), patch.multiple(Node, **helpers):
-        ray.init(
-            "local",
-            include_dashboard=False,
-            configure_logging=False,
-            log_to_driver=False,
-            runtime_env={"env_vars": {"HOME": own_home}},
-        )
+    # With no runtime environment, the workers that Ray starts ahead of time can take the first
+    # work, and no worker needs a second Python process to set it up.
+    with patch.multiple(Node, **dict.fromkeys(UNUSED_HELPERS, DEFAULT)):
+        ray.init("local", include_dashboard=False, configure_logging=False, log_to_driver=False)
 
 
 def _send_logs_to_file() -> None:

@@ -1,5 +1,7 @@
 """The executor that runs a model's work on Ray. Each library is imported when its work comes."""
 
+import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from phenoray.models.executor import (
@@ -12,22 +14,33 @@ from phenoray.models.executor import (
     Space,
     Trial,
     Worker,
+    best_first,
 )
+from phenoray.runtime.capacity import Demand, Device
+from phenoray.runtime.journal import Journal
+from phenoray.runtime.tracking import TrackedRun
+from phenoray.runtime.work import Work
 
 
 class RayExecutor:
-    """Checkpoints and finished trials go to `storage`, an absolute path or a URI that all nodes
-    reach, each under its work's name. `workers` defaults to one per GPU, or else per core."""
+    """Checkpoints and finished pieces go to `storage`, an absolute path or a URI that all nodes
+    reach, each under its work's name. What is found there is not done again.
+
+    `workers` defaults to one per GPU, or else per core. Trials become children of `tracking`.
+    """
 
     def __init__(
         self,
         storage: str,
         *,
         workers: int | None = None,
+        device: Device = "cpu",
         on_report: Callable[[Metrics, int], None],
+        tracking: TrackedRun | None = None,
     ) -> None:
-        self.storage, self.workers, self._on_report = storage, workers, on_report
-        self._names: set[str] = set()
+        self._journal, self._demand = Journal(storage), Demand(workers, device)
+        self._on_report, self._tracking = on_report, tracking
+        self._uses: Counter[str] = Counter()
 
     def map(
         self,
@@ -37,11 +50,21 @@ class RayExecutor:
         *,
         name: str,
     ) -> list[Result]:
-        if len(pieces) <= 1 or self.workers == 1:
-            return [function(shared, piece) for piece in pieces]
-        from phenoray.runtime.tune import map_pieces
+        work = self._work(name)
+        done = work.journal.pieces()
+        _mention_kept(work, len(done), len(pieces))
+        left = {number: piece for number, piece in enumerate(pieces) if number not in done}
+        is_serial = len(pieces) == 1 or self._demand.workers == 1
+        if is_serial and self._demand.device != "gpu":  # the driver may have no GPU
+            for number, piece in left.items():
+                done[number] = function(shared, piece)
+                work.journal.keep(number, done[number])
+        elif left:
+            from phenoray.runtime.tune import do_pieces
 
-        return map_pieces(function, shared, pieces, self._claim(name), self.storage, self.workers)
+            do_pieces(work, function, shared, left)
+            done = work.journal.pieces()
+        return [done[number] for number in range(len(pieces))]
 
     def search(
         self,
@@ -53,29 +76,52 @@ class RayExecutor:
         seed: int,
         name: str,
     ) -> list[Trial]:
-        from phenoray.runtime.tune import search_space
+        work = self._work(name)
+        done = list(work.journal.pieces().values())
+        _mention_kept(work, len(done), trials)
+        if len(done) < trials:
+            from phenoray.runtime.tune import search_space
 
-        found = search_space(
-            objective, shared, space, trials, seed, self._claim(name), self.storage, self.workers
-        )
+            search_space(work, objective, shared, space, trials, seed, done)
+        found = best_first(trial for _, trial in sorted(work.journal.pieces().items()))
         self.report({f"{name}/best_loss": found[0].losses[-1]})
         return found
 
     def train(
         self, loop: Callable[[Shared, Worker], Arrays], shared: Shared, *, name: str
     ) -> Arrays:
+        work = self._work(name)
+        kept = work.journal.pieces()
+        _mention_kept(work, len(kept), 1)
+        result: Arrays
+        if kept:
+            result, curve = kept[0]
+            for metrics, step in curve:
+                self.report(metrics, step)
+            return result
         from phenoray.runtime.train import train_workers
 
-        return train_workers(
-            loop, shared, self._claim(name), self.storage, self.workers, self._on_report
-        )
+        curve = []
+
+        def on_report(metrics: Metrics, step: int) -> None:
+            curve.append((metrics, step))
+            self.report(metrics, step)
+
+        result = train_workers(work, loop, shared, on_report)
+        work.journal.keep(0, (result, curve))
+        return result
 
     def report(self, metrics: Metrics, step: int = 0) -> None:
         self._on_report(metrics, step)
 
-    def _claim(self, name: str) -> str:
-        """Ray would take a name that it has seen for work to resume, and return the old result."""
-        if name in self._names:
-            raise ValueError(f"Two pieces of work are both named '{name}'.")
-        self._names.add(name)
-        return name
+    def _work(self, name: str) -> Work:
+        """Work that shared a name would be taken for finished."""
+        self._uses[name] += 1
+        if self._uses[name] > 1:
+            return self._work(f"{name}-{self._uses[name]}")
+        return Work(name, self._journal.part(name), self._demand, self._tracking)
+
+
+def _mention_kept(work: Work, kept: int, total: int) -> None:
+    if kept:
+        print(f"Resuming {work.name}: {kept} of {total} finished.", file=sys.stderr, flush=True)

@@ -21,12 +21,15 @@ class Grid:
     block_records: int
 
     @classmethod
-    def of(cls, data: Dataset, environments: Environments) -> "Grid":
+    def of(
+        cls, data: Dataset, environments: Environments, block_records: int | None = None
+    ) -> "Grid":
         """Parents on record and those that `parents` offers; or lines with trials or markers."""
+        block_records = block_records or BLOCK_RECORDS
         places, trials = environments.table.index, data.trials
         if not data.has_crosses:
             lines = {*trials["genotype"], *(() if data.markers is None else data.markers.lines)}
-            return cls(pd.Index(sorted(lines)), None, places, BLOCK_RECORDS)
+            return cls(pd.Index(sorted(lines)), None, places, block_records)
 
         def candidates(role: str) -> pd.Index:
             names = set(trials[role].unique()) - {NO_NAME}
@@ -35,7 +38,7 @@ class Grid:
                 names |= set(parents.index[offered])
             return pd.Index(sorted(names))
 
-        return cls(candidates("female"), candidates("male"), places, BLOCK_RECORDS)
+        return cls(candidates("female"), candidates("male"), places, block_records)
 
     @property
     def genotype_count(self) -> int:

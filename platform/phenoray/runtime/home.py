@@ -5,6 +5,14 @@ from pathlib import Path
 
 from platformdirs import user_data_dir
 
+PACKAGE_FOLDER = Path(__file__).resolve().parents[1]
+RAY_JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # `ray job submit` sets it
+
+
+def is_in_job_upload(path: Path) -> bool:
+    """A submitted job runs in a copy of its upload, which Ray deletes when it needs the room."""
+    return RAY_JOB_VARIABLE in os.environ and "working_dir_files" in path.parts
+
 
 def home_folder() -> Path:
     folder = Path(os.environ.get("PHENORAY_HOME") or user_data_dir("phenoray")).expanduser()

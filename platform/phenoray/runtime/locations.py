@@ -1,6 +1,7 @@
 """Paths and URIs alike, through pyarrow's file systems."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,11 @@ def open_location(location: str) -> tuple[Any, str]:
     return system, path.rstrip("/")
 
 
+def without_secrets(text: str) -> str:
+    """pyarrow takes a store's keys from a URI such as s3://KEY:SECRET@bucket."""
+    return re.sub(r"(?<=://)[^/@\s\"]*:[^@\s\"]*@", "", text)
+
+
 def local_path(location: str) -> Path:
     return Path(open_location(location)[1])
 
@@ -34,8 +40,12 @@ def within(location: str, name: str) -> str:
 
 def extended(location: str, suffix: str) -> str:
     """A URI's options, after its `?`, stay at the end."""
-    path, sign, options = location.partition("?") if "://" in location else (location, "", "")
-    return f"{path.rstrip('/')}{suffix}{sign}{options}"
+    path = without_options(location)
+    return f"{path.rstrip('/')}{suffix}{location.removeprefix(path)}"
+
+
+def without_options(location: str) -> str:
+    return location.partition("?")[0] if "://" in location else location
 
 
 def copy_in(location: str, folder: Path) -> Path:

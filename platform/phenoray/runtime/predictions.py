@@ -5,6 +5,9 @@ does not grow with the grid, and no worker needs to see its disk.
 """
 
 import io
+import os
+import sys
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,10 +21,13 @@ from phenoray.data.csv_text import write_csv
 from phenoray.data.dataset import NO_NAME, Environments
 from phenoray.errors import InputError
 from phenoray.models.predictor import Predictor
+from phenoray.runtime.capacity import Demand
 from phenoray.runtime.grid import BLOCK_RECORDS, Grid
+from phenoray.runtime.journal import Journal
 
 # A few blocks take less time than Ray takes to start.
 MOST_BLOCKS_WITHOUT_RAY = 3
+KEEP_EVERY_S = 1.0
 VALUES = ["predicted", "lower", "upper"]
 
 
@@ -53,17 +59,39 @@ class Block:
     totals: pd.DataFrame  # by trait and environment
 
 
+@dataclass(frozen=True)
+class Progress:
+    """How much of an output has been written."""
+
+    blocks: int = 0
+    size: int = 0  # in bytes
+    totals: pd.DataFrame | None = None
+
+
 def write_grid(
-    request: Request, grid: Grid, target: Path, workers: int | None = None
+    request: Request,
+    grid: Grid,
+    target: Path,
+    demand: Demand | None = None,
+    journal: Journal | None = None,
 ) -> pd.DataFrame:
-    """Write to a `.csv` file or into a folder, and return a summary by trait and environment."""
+    """Write to a `.csv` file or into a folder, and return a summary by trait and environment.
+
+    With a `journal`, the blocks that an earlier call left in `target` are not made again.
+    """
+    demand = demand or Demand()
     form = Form(["genotype"] if grid.males is None else ["female", "male"], _is_file(target))
     block = partial(_grid_block, request, grid, form)
-    if grid.block_count <= MOST_BLOCKS_WITHOUT_RAY or workers == 1:
-        return _write(map(block, range(grid.block_count)), target)
+    done = _cut_back(target, journal.pieces().get(0, Progress()) if journal else Progress())
+    if done.blocks:
+        print(f"Resuming grid: {done.blocks} of {grid.block_count} finished.", file=sys.stderr)
+    left = range(done.blocks, grid.block_count)
+    few = len(left) <= MOST_BLOCKS_WITHOUT_RAY or demand.workers == 1
+    if not left or (few and demand.device != "gpu"):
+        return _write(map(block, left), target, done, journal)
     from phenoray.runtime.stream import stream_blocks
 
-    return _write(stream_blocks(block, grid.block_count, name="grid", workers=workers), target)
+    return _write(stream_blocks(block, left, name="grid", demand=demand), target, done, journal)
 
 
 def write_records(request: Request, records: pd.DataFrame, target: Path) -> pd.DataFrame:
@@ -78,7 +106,7 @@ def write_records(request: Request, records: pd.DataFrame, target: Path) -> pd.D
         _predict(request, records.iloc[start : start + BLOCK_RECORDS], form, first=start == 0)
         for start in range(0, len(records), BLOCK_RECORDS)
     )
-    return _write(blocks, target)
+    return _write(blocks, target, _cut_back(target, Progress()))
 
 
 def _is_file(target: Path) -> bool:
@@ -137,16 +165,36 @@ def _totals(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _write(blocks: Iterable[Block], target: Path) -> pd.DataFrame:
-    summary = None
-    for number, block in enumerate(blocks):
-        file = target if _is_file(target) else target / f"part-{number:06}.parquet"
-        with file.open("ab") as stream:
+def _part(target: Path, number: int) -> Path:
+    return target if _is_file(target) else target / f"part-{number:06}.parquet"
+
+
+def _cut_back(target: Path, progress: Progress) -> Progress:
+    """Remove what was written after `progress`; or everything, if some before it is missing."""
+    wanted = {_part(target, number) for number in range(progress.blocks)}
+    if sum(file.stat().st_size for file in wanted if file.exists()) < progress.size:
+        progress, wanted = Progress(), set()
+    if target.is_file():
+        os.truncate(target, progress.size)
+    for file in set(target.glob("part-*.parquet")) - wanted:
+        file.unlink()
+    return progress
+
+
+def _write(
+    blocks: Iterable[Block], target: Path, done: Progress, journal: Journal | None = None
+) -> pd.DataFrame:
+    keep_at_s = 0.0
+    for block in blocks:
+        with _part(target, done.blocks).open("ab") as stream:
             stream.write(block.content)
         how = dict.fromkeys(block.totals, "sum") | {"lowest": "min", "highest": "max"}
-        summary = pd.concat([summary, block.totals]).groupby(level=[0, 1], sort=False).agg(how)
-    if summary is None:
+        totals = pd.concat([done.totals, block.totals]).groupby(level=[0, 1], sort=False).agg(how)
+        done = Progress(done.blocks + 1, done.size + len(block.content), totals)
+        if journal is not None and time.monotonic() >= keep_at_s:
+            journal.keep(0, done)
+            keep_at_s = time.monotonic() + KEEP_EVERY_S
+    if done.totals is None:
         raise InputError("There is nothing to predict: no records, or no environments.")
-    for column in ("mean", "interval_width"):
-        summary[column] /= summary["rows"]
-    return summary.reset_index()
+    means = done.totals[["mean", "interval_width"]].div(done.totals["rows"], axis=0)
+    return done.totals.assign(**means).reset_index()

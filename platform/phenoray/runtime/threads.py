@@ -1,9 +1,17 @@
-"""Keeping a worker within its share of the cores."""
+"""Keeping a worker within its share of a node."""
 
 import os
 import sys
 
 from threadpoolctl import threadpool_limits
+
+from phenoray.runtime.capacity import Share
+
+
+def keep_to_share(share: Share) -> None:
+    limit_threads(share.cores)
+    if not share.gpus:  # Ray leaves a node's GPUs in sight of a worker that was given none
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def limit_threads(count: int) -> None:

@@ -4,8 +4,8 @@ import json
 import logging
 import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -19,10 +19,15 @@ if TYPE_CHECKING:
 
 DEFAULT_EXPERIMENT = "phenoray"
 FLUSH_EVERY_S = 5.0
+RETRY_AFTER_S = 60.0
 # MLflow would otherwise report its use, and fetch a catalogue of language models.
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "1", "MLFLOW_MODEL_CATALOG_URI": ""}
 # By default MLflow retries a server that is down for minutes.
-PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+PATIENCE = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+}
 
 Status = Literal["FINISHED", "FAILED", "KILLED"]
 
@@ -39,17 +44,27 @@ def tracking_uri() -> str:
 
 class TrackedRun:
     """One MLflow run. MLflow takes seconds to load, so it is reached only when there is something
-    to keep, and then in batches. A store that fails costs the tracking, never the result."""
+    to keep, and then in batches. A store that fails costs the tracking, never the result: figures
+    wait here, and the store is tried again a minute later."""
 
     def __init__(
-        self, name: str, parameters: Mapping[str, object], parent: "TrackedRun | None" = None
+        self,
+        name: str,
+        parameters: Mapping[str, object],
+        parent: "TrackedRun | None" = None,
+        *,
+        started_s: float | None = None,
     ) -> None:
         self.id: str | None = None
         self.tags: dict[str, str] = {}
+        self.resumes: str | None = None  # the id of the run that this one goes on from
+        self.on_open: Callable[[], None] = lambda: None
         self._name, self._parameters, self._parent = name, parameters, parent
-        self._started_s = self._flushed_s = time.time()
+        self._flushed_s = time.time()
+        self._started_s = started_s or self._flushed_s
         self._metrics: list[tuple[str, float, int, int]] = []
-        self._lost: bool = parent is not None and parent._lost
+        self._root: TrackedRun = self if parent is None else parent._root
+        self._retry_at_s = 0.0
 
     def report(self, metrics: Mapping[str, float], step: int = 0) -> None:
         now_s = time.time()
@@ -61,50 +76,60 @@ class TrackedRun:
             self.flush()
 
     def flush(self) -> None:
-        if self._lost:
-            return
-        with self._surviving():
-            client, run = self._open()
-            from mlflow.entities import Metric, RunTag
-
-            client.log_batch(
-                run,
-                metrics=[Metric(*metric) for metric in self._metrics],
-                tags=[RunTag(metric_name(name), value) for name, value in self.tags.items()],
-            )
-        self._metrics, self._flushed_s = [], time.time()
+        self._try(self._send)
+        self._flushed_s = time.time()
 
     def end(self, status: Status, files: tuple[Path, ...] = ()) -> None:
-        self.flush()
-        if self._lost:
-            return
-        with self._surviving():
-            client, run = self._open()
-            for file in files:
-                client.log_artifact(run, str(file))
-            client.set_terminated(run, status)
+        def finish() -> None:
+            client, run = self._send()
+            try:
+                for file in files:
+                    client.log_artifact(run, str(file))
+            finally:
+                client.set_terminated(run, status)
+
+        self._try(finish)
+
+    def _send(self) -> tuple["MlflowClient", str]:
+        client, run = self._open()
+        from mlflow.entities import Metric, RunTag
+
+        client.log_batch(
+            run,
+            metrics=[Metric(*metric) for metric in self._metrics],
+            tags=[RunTag(metric_name(name), value) for name, value in self.tags.items()],
+        )
+        self._metrics = []
+        return client, run
 
     def _open(self) -> tuple["MlflowClient", str]:
         client, experiment = connect()
         if self.id is None:
             from mlflow.entities import Param
+            from mlflow.exceptions import MlflowException
 
-            tags = {"mlflow.parentRunId": self._parent._open()[1]} if self._parent else {}
+            tags = {"mlflow.parentRunId": self._parent._send()[1]} if self._parent else {}
+            tags |= {"resumes": self.resumes} if self.resumes else {}
             run = client.create_run(experiment, int(self._started_s * 1000), tags, self._name)
             self.id = str(run.info.run_id)
+            self.on_open()
             parameters = [Param(metric_name(name), text) for name, text in _flat(self._parameters)]
             client.log_batch(self.id, params=parameters)
+            # A driver that was killed outright could not say so itself.
+            with suppress(MlflowException):  # that run may be in another store
+                if self.resumes and client.get_run(self.resumes).info.status == "RUNNING":
+                    client.set_terminated(self.resumes, "KILLED")
         return client, self.id
 
-    @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _try(self, action: Callable[[], object]) -> None:
+        if time.time() < self._root._retry_at_s:
+            return
         try:
-            yield
+            action()
         except Exception as error:
-            log.warning("MLflow could not record this run, which goes on without it: %s", error)
-            self._lost = True
-            if self._parent is not None:
-                self._parent._lost = True
+            if not self._root._retry_at_s:
+                log.warning("MLflow could not record this run, which goes on without it: %s", error)
+            self._root._retry_at_s = time.time() + RETRY_AFTER_S
 
 
 def metric_name(name: str) -> str:

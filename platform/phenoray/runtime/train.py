@@ -4,34 +4,36 @@ PyTorch is imported only inside the workers: Ray's controller loads this module 
 """
 
 import json
+import sys
 import tempfile
 import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import ray.train
 from ray.experimental import internal_kv
-from ray.train.backend import Backend, BackendConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+from ray.util.placement_group import placement_group, remove_placement_group
 
 from phenoray.errors import InputError
 from phenoray.models.executor import Arrays, Metrics, Shared, Worker
-from phenoray.runtime.cluster import has_own_ray, session, share_out
+from phenoray.runtime.capacity import Share
+from phenoray.runtime.cluster import has_own_ray, session
+from phenoray.runtime.journal import CHECKPOINT_FILE
+from phenoray.runtime.meeting import backend_for, worker_device
 from phenoray.runtime.progress import progress_bar
-from phenoray.runtime.threads import limit_threads
+from phenoray.runtime.threads import keep_to_share
+from phenoray.runtime.watch import NodesLostError, Watch, attend, survey
+from phenoray.runtime.work import Work
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-CHECKPOINT_FILE = "checkpoint.npz"
 CHECKPOINT_EVERY_S = 10.0
-POLL_EVERY_S = 0.25
 RETRIES = 2  # for a worker or a node that was lost
 
 
@@ -62,7 +64,7 @@ class TrainWorker:
         context = ray.train.get_context()
         self.rank: int = context.get_world_rank()
         self.count: int = context.get_world_size()
-        self.device = _device()
+        self.device = worker_device()
         self._mailbox = mailbox
         self._next_checkpoint_s = 0.0
 
@@ -102,48 +104,78 @@ class TrainWorker:
 
 
 def train_workers(
+    work: Work,
     loop: Callable[[Shared, Worker], Arrays],
     shared: Shared,
-    name: str,
-    storage: str,
-    workers: int | None,
     on_report: Callable[[Metrics, int], None],
 ) -> Arrays:
+    """Each try goes on from the journal's last checkpoint. Ray's own retries would wait for ever
+    for a node that is gone, so these are made here, with the workers that are left."""
     with session():
-        share = share_out(workers)
-        if 0 < share.gpus < 1:
-            raise InputError(f"--workers {share.workers} needs a GPU for each, and Ray has fewer.")
-        mailbox = Mailbox(f"phenoray/{uuid.uuid4().hex}")
-        work = ray.put((loop, shared))
-        trainer = _Trainer(
-            _work,
-            train_loop_config={"work": work, "cores": share.cores, "mailbox": mailbox},
-            backend_config=_backend(),
-            scaling_config=ray.train.ScalingConfig(
-                num_workers=share.workers,
-                use_gpu=share.gpus > 0,
-                resources_per_worker={"CPU": share.cores, "GPU": share.gpus},
-            ),
-            run_config=ray.train.RunConfig(
-                name=name,
-                storage_path=storage,
-                failure_config=ray.train.FailureConfig(max_failures=RETRIES),
-                checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
-            ),
-        )
-        fitting = _in_background(trainer.fit)
-        with progress_bar(f"Ray Train, {name}, {share.workers} workers", "steps") as bar:
-            finished = False
-            while not finished:
-                finished = bool(wait([fitting], POLL_EVERY_S).done)
-                for metrics, step in mailbox.receive():
-                    on_report(metrics, step)
-                    bar.set_postfix(dict(list(metrics.items())[:2]), refresh=False)
-                    bar.update(max(step - bar.n, 0))
-    for failure in getattr(fitting.exception(), "worker_failures", {}).values():
-        if isinstance(failure, InputError):
-            raise failure
-    result: Arrays = fitting.result().return_value
+        work.journal.leave_probe()
+        load = ray.put((loop, shared))
+        failures = 0
+        while True:
+            try:
+                return _fit(work, load, _gather(work, or_fewer=failures > 0), on_report)
+            except ray.train.TrainingFailedError as error:
+                for failure in getattr(error, "worker_failures", {}).values():
+                    if isinstance(failure, InputError):
+                        raise InputError(str(failure)) from None
+                failures += 1
+                if failures > RETRIES:
+                    raise
+                message = f"A worker of {work.name} failed. Going on from the last checkpoint."
+                print(message, file=sys.stderr, flush=True)
+
+
+def _gather(work: Work, *, or_fewer: bool) -> Share:
+    """Wait until the cluster has room for all workers. Asking for it wakes an autoscaler."""
+    share = survey().for_training(work.demand, or_fewer=or_fewer)
+    if has_own_ray():
+        return share
+    room = placement_group([{"CPU": share.cores, "GPU": share.gpus}] * share.workers)
+    watch = Watch(share, least=share.workers)
+    try:
+        while not room.wait(1):
+            watch.check(queued=True)
+            work.tick()
+    except NodesLostError:
+        return _gather(work, or_fewer=True)
+    finally:
+        remove_placement_group(room)
+    return share
+
+
+def _fit(work: Work, load: Any, share: Share, on_report: Callable[[Metrics, int], None]) -> Arrays:
+    mailbox = Mailbox(f"phenoray/{uuid.uuid4().hex}")
+    config = {"load": load, "share": share, "mailbox": mailbox, "journal": work.journal}
+    trainer = _Trainer(
+        _work,
+        train_loop_config=config,
+        backend_config=backend_for(share),
+        scaling_config=ray.train.ScalingConfig(
+            num_workers=share.workers,
+            use_gpu=share.gpus > 0,
+            resources_per_worker={"CPU": share.cores, "GPU": share.gpus},
+        ),
+        run_config=ray.train.RunConfig(
+            name=work.name,
+            storage_path=work.journal.location,
+            failure_config=ray.train.FailureConfig(controller_failure_limit=0),
+            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
+        ),
+    )
+    with progress_bar(f"Ray Train, {work.name}, {share}", "steps") as bar:
+
+        def relay() -> None:
+            for metrics, step in mailbox.receive():
+                on_report(metrics, step)
+                bar.set_postfix(dict(list(metrics.items())[:2]), refresh=False)
+                bar.update(max(step - bar.n, 0))
+            work.tick()
+
+        result: Arrays = attend(trainer.fit, relay).return_value
     return result
 
 
@@ -157,69 +189,9 @@ class _Trainer(DataParallelTrainer):
 
 
 def _work(config: dict[str, Any]) -> Arrays | None:
-    limit_threads(config["cores"])
-    loop, shared = ray.get(config["work"])
+    config["journal"].require_probe()
+    keep_to_share(config["share"])
+    loop, shared = ray.get(config["load"])
     worker = TrainWorker(config["mailbox"])
     result: Arrays = loop(shared, worker)
     return result if worker.rank == 0 else None
-
-
-def _in_background(function: Callable[[], Any]) -> Future[Any]:
-    """On a thread that does not hold up the process after Ctrl-C, as a pool's would."""
-    future: Future[Any] = Future()
-
-    def call() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
-
-    Thread(target=call, daemon=True).start()
-    return future
-
-
-def _device() -> str:
-    if not ray.get_gpu_ids():
-        return "cpu"
-    from ray.train.torch import get_device
-
-    return str(get_device())
-
-
-def _backend() -> BackendConfig:
-    if has_own_ray():
-        return _OneMachineConfig()
-    from ray.train.torch import TorchConfig
-
-    return TorchConfig()
-
-
-class _OneMachine(Backend):
-    """Workers meet through a file. PyTorch's usual meeting point is a port that is open on every
-    interface, and that makes each worker query the name server."""
-
-    share_cuda_visible_devices = True
-
-    def on_start(self, worker_group: Any, backend_config: BackendConfig) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            worker_group.execute(_join, meeting=Path(folder, "meeting").as_uri())
-
-
-class _OneMachineConfig(BackendConfig):
-    @property
-    def backend_cls(self) -> type[Backend]:
-        return _OneMachine
-
-
-def _join(meeting: str) -> None:
-    import torch
-
-    context, device = ray.train.get_context(), torch.device(_device())
-    if context.get_world_size() > 1:
-        torch.distributed.init_process_group(
-            "nccl" if device.type == "cuda" else "gloo",
-            init_method=meeting,
-            rank=context.get_world_rank(),
-            world_size=context.get_world_size(),
-            device_id=device if device.type == "cuda" else None,
-        )
