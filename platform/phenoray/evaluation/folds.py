@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from phenoray.data.dataset import Dataset, ordered_parents
+from phenoray.data.dataset import Dataset, parent_lines
 
 Holdout = NDArray[np.bool_]  # True for each record that is held out
 
@@ -16,7 +16,9 @@ ENVIRONMENT_PARTS, GENOTYPE_PARTS, RECORD_PARTS = 6, 12, 10
 
 def genotype_groups(records: pd.DataFrame) -> NDArray[np.intp]:
     """A number per genotype, which A × B shares with B × A."""
-    pairs = pd.concat(ordered_parents(records), axis=1, keys=["first", "second"])
+    female, male = parent_lines(records)
+    swap = female > male
+    pairs = pd.DataFrame({"first": female.mask(swap, male), "second": male.mask(swap, female)})
     groups: NDArray[np.intp] = pairs.groupby(["first", "second"]).ngroup().to_numpy()
     return groups
 

@@ -17,6 +17,7 @@ REWEIGHTINGS = 4
 # Holdouts may be too few to show it, but what is new is never as sure as what is known. Each
 # variance term is at least this share of the typical squared error.
 LEAST_SHARES = np.array([0.05, 0.02, 0.05, 0.1])
+LEAST_SIZE = 0.03  # of the typical width, even for a prediction of zero
 PRIOR_RECORDS = 30.0  # pulls an environment's own error towards the common one
 
 
@@ -42,7 +43,7 @@ class Intervals:
             weights = np.maximum(weights, LEAST_SHARES * np.median(terms @ weights))
             variance = terms @ weights
             size_line = nnls(sizes, errors / np.sqrt(variance))[0]
-            size_line = size_line / (sizes @ size_line).mean() * 0.9 + [0.1, 0.0]
+            size_line = size_line / (sizes @ size_line).mean() + [LEAST_SIZE, 0.0]
 
         squares = pd.Series((errors / (sizes @ size_line)) ** 2 / variance)
         by_trial = (squares / squares.mean())[~new].groupby(

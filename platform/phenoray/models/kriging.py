@@ -1,23 +1,26 @@
-"""Carries what was learnt about each trial over to new ones, by site, distance and year."""
+"""Carries what was learnt about each trial over to new ones, by place, year and weather."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 
 Values = NDArray[np.float64]
 
 PLACE_COLUMNS = ["site", "year", "latitude", "longitude"]
+CLIMATE_PREFIX = "climate_"  # of further columns, if the weather is to count
 EARTH_RADIUS_KM = 6371.0
 NEIGHBOURHOOD_KM, REGION_KM = 30.0, 500.0
 # Each source starts with this share of the variance, and the last is the trial's own.
-PRIOR_SHARES = np.array([0.12, 0.12, 0.12, 0.08, 0.56])
+PRIOR_SHARES = np.array([0.12, 0.12, 0.12, 0.08, 0.3, 0.5])
+SOURCES = len(PRIOR_SHARES) - 1
 PRIOR_LOG_SD = 1.0
 
 
 def similarities(first: pd.DataFrame, second: pd.DataFrame) -> Values:
-    """(4, first, second): same site, neighbouring, same region, and same region that year."""
+    """(`SOURCES`, first, second): the same site, neighbours, region, region that year, weather."""
 
     def same(column: str) -> NDArray[np.bool_]:
         equal: NDArray[np.bool_] = first[column].to_numpy()[:, None] == second[column].to_numpy()
@@ -27,16 +30,17 @@ def similarities(first: pd.DataFrame, second: pd.DataFrame) -> Values:
     # Without coordinates, a site is close to itself alone.
     distance_km = np.where(np.isnan(distance_km), np.where(same("site"), 0, np.inf), distance_km)
     region = np.exp(-distance_km / REGION_KM)
+    near = np.exp(-distance_km / NEIGHBOURHOOD_KM)
     return np.stack(
-        [same("site"), np.exp(-distance_km / NEIGHBOURHOOD_KM), region, region * same("year")]
+        [same("site"), near, region, region * same("year"), _like_weather(first, second)]
     )
 
 
 def fit_kriging(places: pd.DataFrame, values: Values) -> Values:
-    """The mean, the four sources' variances, then a weight per place, for `krige`."""
+    """The mean, the sources' variances, then a weight per place, for `krige`."""
     centred = values - values.mean()
     if not centred.any():
-        return np.concatenate([[values.mean()], np.zeros(4 + len(values))])
+        return np.concatenate([[values.mean()], np.zeros(SOURCES + len(values))])
     sources = np.concatenate([similarities(places, places), np.eye(len(values))[None]])
     prior = np.log(PRIOR_SHARES * centred.var())
 
@@ -60,7 +64,7 @@ def fit_kriging(places: pd.DataFrame, values: Values) -> Values:
 
 def krige(fitted: Values, places: pd.DataFrame, new_places: pd.DataFrame) -> Values:
     """The expected value in a trial that has not been run."""
-    mean, variances, weights = np.split(fitted, [1, 5])
+    mean, variances, weights = np.split(fitted, [1, 1 + SOURCES])
     expected: Values = mean + np.tensordot(variances, similarities(new_places, places), 1) @ weights
     return expected
 
@@ -69,4 +73,18 @@ def _position_km(places: pd.DataFrame) -> Values:
     latitude, longitude = np.radians(places[["latitude", "longitude"]].to_numpy(dtype=float)).T
     across = np.cos(latitude)
     axes = [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
-    return EARTH_RADIUS_KM * np.column_stack(axes)
+    position_km: Values = EARTH_RADIUS_KM * np.column_stack(axes)
+    return position_km
+
+
+def _like_weather(first: pd.DataFrame, second: pd.DataFrame) -> Values:
+    """On the scale of `second`. What is not known counts as usual."""
+    known = second.filter(like=CLIMATE_PREFIX)
+    if known.empty:
+        return np.zeros((len(first), len(second)))
+    one, other = (
+        ((each.reindex(columns=known.columns) - known.mean()) / (known.std() + 1e-6)).fillna(0.0)
+        for each in (first, second)
+    )
+    likeness: Values = np.exp(-cdist(one, other, "sqeuclidean") / (2 * known.shape[1]))
+    return likeness

@@ -34,7 +34,7 @@ class Bistage(Model[BistageSettings]):
     settings_class = BistageSettings
     slow = forecasts = explains = True
     space: ClassVar[Space] = {
-        "learning_rate": Range(0.03, 0.2, log=True),
+        "learning_rate": Range(0.05, 0.4, log=True),
         "shrinkage": Range(0.5, 4.0, log=True),
         "trait_weights": ["precision", "equal"],
     }

@@ -129,10 +129,11 @@ class Ensemble(Model[EnsembleSettings]):
         return next(filter(None, (member.crop_model() for member in self.members.values())), None)
 
     def remarks(self) -> list[str]:
+        by_reason = pd.Series(self.state["left_out"], dtype=str)
         return [
-            f"The ensemble leaves out {name}, which needs {reason}."
-            for name, reason in self.state["left_out"].items()
-        ]
+            f"The ensemble leaves out {' and '.join(names)}, for want of {reason}."
+            for reason, names in by_reason.groupby(by_reason, sort=False).groups.items()
+        ] + [remark for member in self.members.values() for remark in member.remarks()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         weights = pd.concat(self.state["weights"], names=["trait", "for"]).fillna(0.0)

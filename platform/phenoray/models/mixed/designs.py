@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from phenoray.data.dataset import CROSS_SIGN, Dataset, ordered_parents, parent_lines, positions_in
+from phenoray.data.dataset import Dataset, parent_lines, positions_in
 from phenoray.genetics.kinship import name_families, relationship_axes
 from phenoray.models.interface import State
 from phenoray.models.mixed.equations import Values
@@ -51,7 +51,7 @@ def learn_levels(data: Dataset) -> State:
     position = places[["latitude", "longitude"]]
     levels = {
         "type": sorted(trials["type"].unique()),
-        "genotype": sorted(_unordered_crosses(trials).unique()),
+        "genotype": sorted(trials["genotype"].unique()),
         "line": sorted(pd.concat(parent_lines(trials)).unique()),
         "environment": list(places.index),
         "site": sorted(places["site"].unique()),
@@ -84,7 +84,7 @@ class GenotypeDesigns:
 
     @cached_property
     def genotype(self) -> sparse.csr_array:
-        return indicators(self._levels["genotype"], _unordered_crosses(self._genotypes))
+        return indicators(self._levels["genotype"], self._genotypes["genotype"])
 
     @cached_property
     def female(self) -> sparse.csr_array:
@@ -121,7 +121,7 @@ class EnvironmentDesigns:
         self.all = sparse.csr_array(np.ones((len(table), 1)))
         self.environment = indicators(levels["environment"], table.index.to_series())
         self.site = indicators(levels["site"], table["site"])
-        self.year = indicators(levels["year"], table["year"].astype(float))
+        self.year = indicators(levels["year"], table["year"].astype(float).fillna(0))
         mean, spread = levels["place"]
         # Within a degree, plots differ by field and not by climate.
         scores = (table[["latitude", "longitude"]].to_numpy(dtype=float) - mean) / spread.clip(1)
@@ -130,7 +130,7 @@ class EnvironmentDesigns:
 
 def indicators(known: Sequence[object], names: pd.Series) -> sparse.csr_array:
     columns = positions_in(pd.Index(known, dtype=object), names)
-    rows = np.flatnonzero((columns >= 0) & names.notna().to_numpy())
+    rows = np.flatnonzero(columns >= 0)
     return sparse.csr_array((np.ones(len(rows)), (rows, columns[rows])), (len(names), len(known)))
 
 
@@ -153,9 +153,3 @@ def row_products(
     )
     products = (left.data[on_left] * right.data[on_right], columns, starts)
     return sparse.csr_array(products, (len(counts), len(pairs))), np.stack(np.divmod(pairs, width))
-
-
-def _unordered_crosses(genotypes: pd.DataFrame) -> pd.Series:
-    """A × B and B × A are one genotype."""
-    first, second = ordered_parents(genotypes)
-    return first + CROSS_SIGN + second

@@ -7,10 +7,12 @@ import pandas as pd
 from pydantic import AfterValidator
 
 from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Environments
+from phenoray.errors import InputError
 from phenoray.models.executor import Executor, Space
 from phenoray.models.interface import Model, ModelSettings, State
 from phenoray.models.kriging import PLACE_COLUMNS, fit_kriging, krige
 from phenoray.models.mixed.blup import Blup, Layout, environment_values, genetic_values, predict
+from phenoray.models.mixed.climate import monthly_weather
 from phenoray.models.mixed.designs import learn_levels, split_term
 from phenoray.models.mixed.equations import Values
 from phenoray.models.mixed.summary import combining_abilities, heritability, variance_table
@@ -73,14 +75,14 @@ class _MixedModel(Model[Settings]):
 
     def predict(self, records: pd.DataFrame, environments: Environments) -> pd.DataFrame:
         layout, columns = Layout(self.state["levels"], records, environments.table), {}
+        by_environment = self._environment_values(layout, environments)
         for trait, scores in self._helping_scores(layout).items():
             layout.by_genotype.set_traits(scores)
-            fit = self.state["fits"][trait]
-            columns[trait] = predict(layout, fit, self._environment_values(layout, fit))
+            columns[trait] = predict(layout, self.state["fits"][trait], by_environment[trait])
         return pd.DataFrame(columns)
 
-    def _environment_values(self, layout: Layout, fit: State) -> Values:
-        return environment_values(layout, fit)
+    def _environment_values(self, layout: Layout, environments: Environments) -> dict[str, Values]:
+        return {trait: environment_values(layout, fit) for trait, fit in self.state["fits"].items()}
 
     def _blup(self, layout: Layout, trials: pd.DataFrame, trait: str, terms: Terms) -> Blup:
         plots = trials["n_plots"].to_numpy(dtype=float)
@@ -158,12 +160,32 @@ class ReactionNorm(_MixedModel[ReactionNormSettings]):
         super().fit(data, executor)
         places = self.state["places"]
         layout = Layout(self.state["levels"], data.trials.drop_duplicates("environment"), places)
+        if data.environments.weather is not None:
+            try:
+                places = places.join(monthly_weather(data.environments, list(places.index)))
+                self.state["uses_weather"] = True
+            except InputError as error:  # the trials alone are enough for this model
+                self.state["remarks"] = [f"The reaction-norm model does without weather. {error}"]
         for trait, fit in self.state["fits"].items():
             measured = places.index.isin(data.trials["environment"][data.trials[trait].notna()])
             fit["places"] = places[measured]
             fit["kriging"] = fit_kriging(fit["places"], environment_values(layout, fit)[measured])
 
-    def _environment_values(self, layout: Layout, fit: State) -> Values:
-        known = layout.places.index.isin(fit["places"].index)
-        nearby = krige(fit["kriging"], fit["places"], layout.places)
-        return np.where(known, environment_values(layout, fit), nearby)
+    def remarks(self) -> list[str]:
+        return list(self.state.get("remarks", []))
+
+    def _environment_values(self, layout: Layout, environments: Environments) -> dict[str, Values]:
+        """A trial that was not run, or did not measure the trait, borrows from those like it."""
+        values, places = super()._environment_values(layout, environments), layout.places
+        known = {t: places.index.isin(fit["places"].index) for t, fit in self.state["fits"].items()}
+        new = list(places.index[~np.all(list(known.values()), axis=0)])
+        if not new:
+            return values
+        if "uses_weather" in self.state and environments.weather is not None:
+            places = places.join(monthly_weather(environments, new))
+        return {
+            trait: np.where(
+                known[trait], values[trait], krige(fit["kriging"], fit["places"], places)
+            )
+            for trait, fit in self.state["fits"].items()
+        }

@@ -15,7 +15,7 @@ from phenoray.models.mixed.equations import Equations, Values
 
 MOST_ITERATIONS = 15
 # Simulation adds 1 / draws to the squared standard error of a variance.
-LEAST_DRAWS, MOST_DRAWS, DRAWN_VALUES = 16, 400, 200_000
+LEAST_DRAWS, MOST_DRAWS, DRAWN_ENTRIES = 16, 200, 500_000
 LEAST_GAIN = 0.5  # in log-likelihood, that a further iteration promises
 LEAST_SHARE = 1e-6  # of the trait's variance, for any component
 LARGEST_STEP = 2.0  # in the logarithm of a variance
@@ -31,14 +31,15 @@ def estimate_variances(
 ) -> tuple[Values, Values]:
     """Each effect's variance, and each group's error variance for a record of weight 1."""
     random = np.random.default_rng(seed)
-    draws = int(np.clip(DRAWN_VALUES // len(values), LEAST_DRAWS, MOST_DRAWS))
-    drawn = np.stack(
-        [effect @ random.standard_normal((effect.shape[1], draws)) for effect in effects]
-    )
+    entries = len(values) + sum(effect.nnz for effect in effects)
+    draws = int(np.clip(DRAWN_ENTRIES // entries, LEAST_DRAWS, MOST_DRAWS))
+    drawn = np.empty((len(effects), len(values), draws))
+    for number, effect in enumerate(effects):
+        drawn[number] = effect @ random.standard_normal((effect.shape[1], draws))
     drawn_errors = random.standard_normal((len(values), draws))
     sizes = np.append(np.square(drawn).mean(axis=(1, 2)), np.mean(1 / weights)) + 1e-12
     total = values.var() or 1.0
-    variances = total / sizes * np.append(np.full(len(effects), 0.5 / len(effects)), 0.3)
+    variances = total / sizes * np.append(np.full(len(effects), 0.5 / max(len(effects), 1)), 0.3)
     relative = np.ones(groups.max() + 1)
 
     for iteration in range(MOST_ITERATIONS):
