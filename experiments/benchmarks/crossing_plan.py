@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pulp
 
-from phenoray.selection.plan import Limits, choose_plan
+from phenoray.selection.limits import Limits
+from phenoray.selection.plan import choose_plan
 
 FEMALES, MALES = 131, 651
 REQUESTS = [(20, 5, 5), (100, 10, 5), (100, 1, 1)]  # crosses, most per female, most per male

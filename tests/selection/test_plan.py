@@ -7,7 +7,8 @@ import pytest
 
 from phenoray.errors import InputError
 from phenoray.selection import ilp
-from phenoray.selection.plan import Limits, choose_plan
+from phenoray.selection.limits import Limits
+from phenoray.selection.plan import choose_plan
 
 
 def factorial(females, males, seed=0):
@@ -149,7 +150,10 @@ def test_equal_scores_still_give_a_plan():
 @pytest.mark.parametrize(
     ("limits", "message"),
     [
-        (Limits(n=7), r"of 16, 12 are eligible; left out: 4 selfs \(6 without reciprocals\)"),
+        (
+            Limits(n=7),
+            r"of 16, 12 are eligible; left out: 4 that are selfs \(6 without reciprocals\)",
+        ),
         (
             Limits(n=5, max_per_female=3, max_per_male=1),
             r"together: 5 crosses; at most 1 per male\.",

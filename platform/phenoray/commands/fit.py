@@ -81,23 +81,8 @@ def fit(settings: FitSettings, job: Job) -> None:
 
 
 def _write_report(job: Job, predictor: "Predictor", tables: dict[str, "pd.DataFrame"]) -> None:
-    from phenoray.report.page import Facts, Heading, Section, Table, write_page
+    from phenoray.report.fit import fit_sections
+    from phenoray.report.page import write_page
 
-    trials = predictor.data.trials
-    facts = {
-        "Model": predictor.name,
-        "Records": len(trials),
-        "Genotypes": trials["genotype"].nunique(),
-        "Environments": trials["environment"].nunique(),
-    }
-    traits = trials[predictor.model.traits].agg(["count", "mean", "std", "min", "max"]).T
-    sections: list[Section] = [
-        Facts(facts),
-        Heading("Traits"),
-        Table(traits.astype({"count": int}).reset_index(names="trait"), caption="As observed."),
-    ]
-    for name, table in tables.items():
-        if not table.empty:
-            title = "What reading filled or changed" if name == "notes" else name.replace("_", " ")
-            sections += [Heading(title.capitalize()), Table(table, caption=f"{name}.csv")]
+    sections = fit_sections(predictor, tables)
     write_page(job.folder / REPORT_FILE, "Fitted model", sections, simulated=job.simulated)

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 SIGNIFICANT_DIGITS = 4
 MAX_DECIMALS = 6
@@ -14,13 +15,15 @@ def is_number(column: pd.Series) -> bool:
     return bool(column.dtype.kind in "iuf")
 
 
-def column_texts(column: pd.Series) -> list[str]:
+def column_texts(column: pd.Series, decimals: int | pd.Series | None = None) -> list[str]:
     """Decimals line up down the column. Whole numbers stay bare, since they may be years."""
     if column.dtype.kind == "f":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
         finite = values[np.isfinite(values)]
-        decimals = _decimals(np.abs(finite).max()) if (finite % 1).any() else 0
-        return ["" if math.isnan(value) else f"{value:z.{decimals}f}" for value in values]
+        if decimals is None:
+            decimals = decimals_for(finite) if (finite % 1).any() else 0
+        each = zip(values, np.broadcast_to(decimals, len(values)).tolist(), strict=True)
+        return ["" if math.isnan(value) else f"{value:z.{places}f}" for value, places in each]
     if column.dtype.kind == "b":
         column = column.map({True: "yes", False: "no"})
     texts: list[str] = column.astype(str).fillna("").tolist()
@@ -37,6 +40,8 @@ def value_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _decimals(largest: float) -> int:
-    whole_digits = math.floor(math.log10(largest)) + 1
-    return min(max(SIGNIFICANT_DIGITS - whole_digits, 0), MAX_DECIMALS)
+def decimals_for(values: ArrayLike, digits: int = SIGNIFICANT_DIGITS) -> int:
+    """As many as give the largest of the values this many digits."""
+    sizes = np.abs(np.asarray(values, dtype=np.float64))
+    largest = sizes.max(initial=0.0, where=np.isfinite(sizes)) or 1.0
+    return min(max(digits - math.floor(math.log10(largest)) - 1, 0), MAX_DECIMALS)

@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
-
-import pandas as pd
+from typing import Any, Literal
 
 from phenoray.data.dataset import NO_NAME, Trait
 from phenoray.errors import InputError
 from phenoray.models.predictor import Predictor
+from phenoray.selection.limits import split_range
 
 Direction = Literal["up", "down"]
 
@@ -37,10 +36,16 @@ class Goal:
 
     aim: Direction | tuple[float, float]
 
-    def score(self, values: pd.Series) -> pd.Series:
+    def score(self, values: Any) -> Any:
+        """For a series or an array. Higher is better."""
         if isinstance(self.aim, tuple):
-            return -(values - sum(self.aim) / 2).abs()
+            return -abs(values - sum(self.aim) / 2)
         return values if self.aim == "up" else -values
+
+    @property
+    def direction(self) -> Direction:
+        """A range is taken as upwards, where some way has to be named."""
+        return "down" if self.aim == "down" else "up"
 
     def __str__(self) -> str:
         if isinstance(self.aim, tuple):
@@ -49,13 +54,7 @@ class Goal:
 
 
 def parse_range(value: object) -> object:
-    """The two ends of `60..70`, which may also be typed with a colon, a comma or a dash."""
-    if not isinstance(value, str):
-        return value
-    ends = re.split(r"\.\.|[:,–]|(?<=\d)\s*-", value)
-    if len(ends) != 2:
-        raise ValueError(f"expected LOW..HIGH, but found '{value}'")
-    return tuple(end.strip() for end in ends)
+    return split_range(value) if isinstance(value, str) else value
 
 
 def goal_for(trait: Trait, direction: Direction | None, bounds: tuple[float, float] | None) -> Goal:
@@ -63,15 +62,33 @@ def goal_for(trait: Trait, direction: Direction | None, bounds: tuple[float, flo
         raise InputError("Give `--direction` or `--range`, not both.")
     if bounds and not bounds[0] < bounds[1]:
         raise InputError(f"`--range` goes from low to high: found {bounds[0]:g} to {bounds[1]:g}.")
-    if aim := direction or bounds:
+    if aim := direction or bounds or usual_direction(trait):
         return Goal(aim)
-    for word, usual in _USUAL_DIRECTIONS.items():
-        if re.fullmatch(_PARTS + word + _UNITS, _plain(trait.standard or trait.name)):
-            return Goal(usual)
     raise InputError(
         f"Say what is better for '{trait.name}': `--direction up`, `--direction down` "
         "or `--range LOW..HIGH`."
     )
+
+
+def usual_direction(trait: Trait) -> Direction | None:
+    for word, usual in _USUAL_DIRECTIONS.items():
+        if re.fullmatch(_PARTS + word + _UNITS, _plain(trait.standard or trait.name)):
+            return usual
+    return None
+
+
+def fitted_trait(name: str | None, predictor: Predictor) -> Trait:
+    if name is None or name not in predictor.model.traits:
+        found = f"This run does not predict '{name}'. " if name else ""
+        raise InputError(f"{found}Choose a `--trait` from: {', '.join(predictor.model.traits)}.")
+    return predictor.data.traits[name]
+
+
+def main_trait(predictor: Predictor) -> str | None:
+    """The run's yield, or its only trait."""
+    names = predictor.model.traits
+    yields = [name for name in names if predictor.data.traits[name].standard == "yield_mg_ha"]
+    return next(iter(yields or names), None) if yields or len(names) == 1 else None
 
 
 def recorded_types(predictor: Predictor) -> list[str]:

@@ -33,12 +33,12 @@ def pedigree_exclusions(
         return ~declared(role, "available", True).astype(bool)
 
     if "female" not in candidates:
-        return ({} if parents is None else {"not available": unavailable("genotype")}), []
+        return ({} if parents is None else {"that are not available": unavailable("genotype")}), []
 
     exclusions = {}
     selfs = (candidates["female"].astype(str) == candidates["male"].astype(str)).to_numpy()
     if not allow_selfs:
-        exclusions["selfs"] = selfs
+        exclusions["that are selfs"] = selfs
     if parents is None:
         return exclusions, ["There is no `parents` file, so heterotic groups were not checked."]
 

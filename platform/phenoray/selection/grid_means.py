@@ -19,7 +19,8 @@ _DETAILS = {"type": NO_NAME, "type_inferred": False, "flag": FLAGS[0]}  # where 
 def grid_means(grid: Path, names: list[str], weights: pd.Series, traits: set[str]) -> pd.DataFrame:
     """A row per genotype and trait: weighted means, the type and the gravest flag.
 
-    `names` are the columns that identify a genotype. `weights` is by environment, and sums to 1.
+    `names` are the columns that identify a genotype. `weights` is by environment, and sums to 1;
+    other environments are passed over.
     """
     text = ["environment", *names, "trait", "type", "flag"]
     form = ds.ParquetFileFormat(ds.ParquetReadOptions(dictionary_columns=text))
@@ -28,7 +29,8 @@ def grid_means(grid: Path, names: list[str], weights: pd.Series, traits: set[str
         keys = [*names, "trait", *(name for name in _DETAILS if name in files.schema.names)]
         batches = files.to_batches(
             columns=["environment", *keys, *INTERVAL],
-            filter=pc.field("trait").isin(traits),
+            filter=pc.field("trait").isin(traits)
+            & pc.field("environment").isin(weights.index.tolist()),
             batch_readahead=1,
             fragment_readahead=1,
         )

@@ -16,29 +16,48 @@ import pulp
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from phenoray.errors import InputError
+
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 
 TOLERANCE = 1e-6  # on costs that span `COST_RANGE`
 COST_RANGE = 100.0
 BATCH = 200  # the least number of candidates that may join in a round
+MOST_SECONDS = 30  # for one search among whole numbers
 
 
 @dataclass(frozen=True)
 class Limit:
-    """`uses @ chosen <= most`, row by row, under a name that a user would recognise."""
+    """`uses @ chosen + helpers @ switches <= most`, row by row, under a name for the user.
+
+    The switches are 0-1 variables of this limit alone, such as whether each parent is used.
+    """
 
     name: str
     uses: sparse.csr_array  # (rows, candidates)
     most: Floats
+    helpers: sparse.csr_array | None = None  # (rows, switches)
 
     @classmethod
     def at_most(cls, name: str, uses: sparse.csr_array, most: ArrayLike) -> "Limit":
         return cls(name, uses, np.full(uses.shape[0], most, dtype=np.float64))
 
     @classmethod
+    def between(cls, name: str, uses: sparse.csr_array, least: Floats, most: Floats) -> "Limit":
+        return cls(name, sparse.vstack([uses, -uses], format="csr"), np.r_[most, -least])
+
+    @classmethod
     def exactly(cls, name: str, uses: sparse.csr_array, count: Floats) -> "Limit":
-        return cls(name, sparse.vstack([uses, -uses], format="csr"), np.r_[count, -count])
+        return cls.between(name, uses, count, count)
+
+    @classmethod
+    def of_marked(
+        cls, name: str, marked: ArrayLike, least: float = 0.0, most: float = np.inf
+    ) -> "Limit":
+        """On how many are chosen of the candidates that are marked."""
+        row = sparse.csr_array(np.asarray(marked, dtype=np.float64)[None])
+        return cls.between(name, row, np.array([least]), np.array([most]))
 
 
 def memberships(*labels: pd.Series | Positions) -> sparse.csr_array:
@@ -55,9 +74,26 @@ def memberships(*labels: pd.Series | Positions) -> sparse.csr_array:
 
 def maximise(scores: Floats, limits: Sequence[Limit]) -> Positions | None:
     """The candidates with the highest total score within the limits; None if those clash."""
-    costs = -scores * (COST_RANGE / (np.abs(scores).max() or 1.0))
-    programme = _Programme(limits, costs)
+    helpers = sparse.block_diag(
+        [
+            sparse.csr_array((len(limit.most), 0)) if limit.helpers is None else limit.helpers
+            for limit in limits
+        ]
+    )
+    uses = sparse.hstack([sparse.vstack([limit.uses for limit in limits]), helpers], format="csr")
+    most = np.concatenate([limit.most for limit in limits])
+    bans = (most == 0) & (uses.minimum(0.0).sum(axis=1) == 0)
+    columns = np.flatnonzero(uses[bans].sum(axis=0) == 0)
+    switches = columns >= len(scores)
+    if switches.all():
+        return None if (most < 0).any() else columns[:0]
+    gains = np.pad(scores, (0, helpers.shape[1]))[columns]
+    costs = -gains * (COST_RANGE / (np.abs(gains).max() or 1.0))
+    chosen = _minimise(_Programme(uses[:, columns], most, costs, switches), costs)
+    return None if chosen is None else columns[chosen[~switches[chosen]]]
 
+
+def _minimise(programme: "_Programme", costs: Floats) -> Positions | None:
     least_shortfall, _, _ = programme.relax(np.zeros_like(costs), allow_shortfall=True)
     if least_shortfall > TOLERANCE:
         return None
@@ -90,14 +126,14 @@ def clashing(limits: Sequence[Limit]) -> list[Limit]:
 
 
 class _Programme:
-    def __init__(self, limits: Sequence[Limit], costs: Floats) -> None:
-        uses = sparse.vstack([limit.uses for limit in limits], format="csr")
-        most = np.concatenate([limit.most for limit in limits])
+    def __init__(
+        self, uses: sparse.csr_array, most: Floats, costs: Floats, switches: NDArray[np.bool_]
+    ) -> None:
         self._uses, self._most = _rows_that_can_bind(uses, most)
         # Ties are broken in a fixed shuffle, since neighbours in a grid share a parent.
         self._shuffled = np.random.default_rng(0).permutation(len(costs))
         self._batch = max(BATCH, int(-most.min()))
-        self.working = np.zeros(len(costs), dtype=bool)
+        self.working = switches.copy()
         self._admit(self._shuffled, costs)
 
     def relax(self, costs: Floats, *, allow_shortfall: bool) -> tuple[float, Floats, Floats]:
@@ -151,9 +187,17 @@ class _Programme:
             problem.addConstraint(constraints[row])
         problem.setObjective(objective)
 
-        problem.solve(pulp.HiGHS(mip=whole, msg=False, gapRel=0.0, gapAbs=TOLERANCE, threads=1))
+        seconds = MOST_SECONDS if whole else None
+        problem.solve(
+            pulp.HiGHS(whole, msg=False, gapRel=0.0, gapAbs=TOLERANCE, threads=1, timeLimit=seconds)
+        )
         if problem.status == pulp.LpStatusInfeasible:
             return None
+        if whole and problem.sol_status != pulp.LpSolutionOptimal:
+            raise InputError(
+                f"No plan could be proved the best within {MOST_SECONDS} seconds: the limits leave "
+                "very little room. Ease the least numbers of crosses per parent."
+            )
         if problem.sol_status != pulp.LpSolutionOptimal:
             raise RuntimeError(f"HiGHS stopped short: {pulp.LpSolution[problem.sol_status]}.")
         shares, prices = np.zeros(len(costs)), np.zeros(len(self._most))

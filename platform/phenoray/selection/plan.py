@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from numpy.typing import NDArray
 
-from phenoray.data.dataset import NO_NAME
+from phenoray.data.dataset import CROSS_SIGN, NO_NAME
 from phenoray.errors import InputError
 from phenoray.selection.eligibility import ROLES, Exclusions, pedigree_exclusions
 from phenoray.selection.ilp import (
@@ -24,30 +24,11 @@ from phenoray.selection.ilp import (
     maximise,
     memberships,
 )
+from phenoray.selection.limits import Limits
+from phenoray.selection.names import split_cross, unknown_name
+from phenoray.selection.parent_limits import ParentLimits, impossible
 
-DEFAULT_SHARE_PER_PARENT = 0.25
 ASSORTING_WEIGHT = 1e-4  # on squared scores: enough for the solver to notice, and little more
-
-
-class Limits(BaseModel):
-    """What a plan must keep to."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-    n: PositiveInt
-    """How many crosses (or lines) the plan holds. Several types share them equally."""
-    max_per_parent: PositiveInt | None = None
-    """The most crosses for any line, in both roles together. Default: a quarter of the plan."""
-    max_per_female: PositiveInt | None = None
-    """The most crosses per female, in place of that default."""
-    max_per_male: PositiveInt | None = None
-    """The most crosses per male, in place of that default."""
-    allow_selfs: bool = False
-    """Allow A x A."""
-    allow_reciprocals: bool = False
-    """Allow both A x B and B x A."""
-    allow_within_group: bool = False
-    """Allow crosses within a heterotic group."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +47,7 @@ def choose_plan(
     """The plan with the highest total `score`.
 
     `candidates` has a row per cross, with `female`, `male` and `score` (higher is better), or a
-    row per line, with `genotype` and `score`. A `type` column is optional; other columns are
+    row per line, with `genotype` and `score`. `type` and `tested` are optional; other columns are
     carried along. `parents` is as in a `Dataset`, and `exclusions` marks more rows to leave out.
     """
     if "type" not in candidates:
@@ -79,47 +60,99 @@ def choose_plan(
         allow_selfs=limits.allow_selfs,
         allow_within_group=limits.allow_within_group,
     )
-    unscored = {"without a score": ~np.isfinite(candidates["score"].to_numpy())}
-    eligible, census = _leave_out(candidates, {**(exclusions or {}), **by_pedigree, **unscored})
+    exclusions = {**(exclusions or {}), **by_pedigree, **_own_exclusions(candidates, limits)}
+    keep, census = _census(exclusions)
+    eligible = candidates[keep]
     choices.insert(0, f"Of {len(candidates):,} {noun}, {census}.")
 
     # A x B and B x A are one choice, unless both may be made.
     once = crosses and not limits.allow_reciprocals
-    units = _pairs(eligible) if once else np.arange(len(eligible))
-    if (available := len(np.unique(units))) < limits.n:
+    units = _pairs(candidates) if once else np.arange(len(candidates))
+    if (available := len(np.unique(units[keep]))) < limits.n:
         counted = f" ({available:,} without reciprocals)" if available < len(eligible) else ""
         raise InputError(
             f"Cannot choose {limits.n:,} {noun}: of {len(candidates):,}, {census}{counted}. "
             "Ask for fewer, or widen the limits."
         )
-    shares = _shares(pd.Series(units).groupby(eligible["type"], sort=False).nunique(), limits.n)
+    required = _marks(candidates, limits.require, either_way=False)
+    by_type = pd.Series(units).where(keep).groupby(candidates["type"].to_numpy(), sort=False)
+    named = [row.argmax() for row in required.values() if row.sum() == 1]
+    needed = candidates["type"].iloc[named].value_counts()
+    shares = _shares(by_type.nunique(), limits.n, limits.quota, needed)
     size = f"{limits.n:,} {noun}"
     if len(shares) > 1:
         size += f" ({', '.join(f'{count} {name}' for name, count in sorted(shares.items()))})"
         choices.append(f"The plan has {size}. Each type is scored and ranked on its own.")
-    rules = [Limit.exactly(size, memberships(eligible["type"]), shares.to_numpy(dtype=np.float64))]
-    scores = _standardised(eligible)
+
+    # What is left out is a limit like any other, so that a clash can name it.
+    fixed = [
+        Limit.exactly(size, memberships(candidates["type"]), shares.to_numpy(dtype=np.float64)),
+        *(
+            Limit.of_marked(f"no {noun} {why}", out, most=0)
+            for why, out in exclusions.items()
+            if out.any()
+        ),
+    ]
+    rules = [Limit.of_marked(f"{name} is required", row, 1) for name, row in required.items()]
+    if limits.max_tested:
+        name = f"at most {limits.max_tested} already tested"
+        rules.append(Limit.of_marked(name, candidates["tested"], most=limits.max_tested))
     if once:
         rules.append(Limit.at_most("not both A x B and B x A", memberships(units), 1))
+    scores = _standardised(candidates["score"].where(keep), candidates["type"])
     if crosses:
-        chosen, applied = _cap_parents(eligible, scores, rules, limits)
-        choices.append(f"Limits: {'; '.join(applied)}.")
+        by_parent = ParentLimits(candidates, limits)
+        rules += by_parent.asked()
+        chosen, applied = _with_default_cap(scores, fixed + rules, by_parent, limits.n)
     else:
-        _refuse_caps_on_lines(limits)
-        chosen = _solve(scores, rules)
-    return Plan(_ranked(eligible.iloc[chosen]), eligible, choices)
+        _refuse_limits_on_parents(limits)
+        chosen, applied = _solve(scores, fixed + rules), []
+    if applied := applied + [rule.name for rule in rules]:
+        choices.append(f"Limits: {'; '.join(applied)}.")
+    return Plan(_ranked(candidates.iloc[chosen]), eligible.reset_index(drop=True), choices)
 
 
-def _leave_out(candidates: pd.DataFrame, exclusions: Exclusions) -> tuple[pd.DataFrame, str]:
-    """The remaining candidates, and the counts in words. Each goes under its first reason."""
-    keep = np.ones(len(candidates), dtype=bool)
+def _own_exclusions(candidates: pd.DataFrame, limits: Limits) -> Exclusions:
+    exclusions = {"without a score": ~np.isfinite(candidates["score"].to_numpy())}
+    if forbidden := _marks(candidates, limits.forbid, either_way=not limits.allow_reciprocals):
+        exclusions["that are forbidden"] = np.any(list(forbidden.values()), axis=0)
+    if limits.max_tested == 0:
+        exclusions["that were already tested"] = candidates["tested"].to_numpy(dtype=bool)
+    return exclusions
+
+
+def _marks(
+    candidates: pd.DataFrame, texts: list[str], *, either_way: bool
+) -> dict[str, NDArray[np.bool_]]:
+    """The candidates that each text names: a cross, or all those of a line."""
+    if not texts:
+        return {}
+    columns = candidates.filter([*ROLES] if "female" in candidates else ["genotype"])
+    codes, lines = pd.factorize(pd.concat([column for _, column in columns.items()]))
+    codes, marks = codes.reshape(columns.shape[1], -1), {}
+    for text in map(str.strip, texts):
+        if text in lines:
+            marks[text] = (codes == lines.get_loc(text)).any(axis=0)
+            continue
+        if "female" not in candidates:
+            raise unknown_name(text, lines, "line")
+        parents = split_cross(text, lines)
+        pair = np.array([[lines.get_loc(line)] for line in parents])
+        row, reverse = (codes == pair).all(axis=0), (codes == pair[::-1]).all(axis=0)
+        marks[CROSS_SIGN.join(parents)] = row | (reverse & either_way)
+    return marks
+
+
+def _census(exclusions: Exclusions) -> tuple[NDArray[np.bool_], str]:
+    """The candidates that remain, and the counts in words. Each goes under its first reason."""
+    keep = np.ones_like(next(iter(exclusions.values())))
     counts = []
     for reason, excluded in exclusions.items():
         if count := (keep & excluded).sum():
             counts.append(f"{count:,} {reason}")
         keep &= ~excluded
     census = f"{keep.sum():,} are eligible; left out: {', '.join(counts)}"
-    return candidates[keep].reset_index(drop=True), census if counts else "all are eligible"
+    return keep, census if counts else "all are eligible"
 
 
 def _pairs(crosses: pd.DataFrame) -> Positions:
@@ -130,61 +163,63 @@ def _pairs(crosses: pd.DataFrame) -> Positions:
     return pairs
 
 
-def _shares(available: pd.Series, n: int) -> pd.Series:
-    """Equal shares by type. What is odd, or more than a type can fill, goes to the largest."""
-    shares: dict[str, int] = {}
-    for name, count in sorted(available.items(), key=lambda item: item[::-1]):
-        shares[name] = min(count, n // (len(available) - len(shares)))
-        n -= shares[name]
-    return pd.Series(shares).reindex(available.index)
+def _shares(available: pd.Series, n: int, quotas: dict[str, int], required: pd.Series) -> pd.Series:
+    """The quotas, and equal shares of the rest, as near as each type's candidates allow.
+
+    What is odd goes to the types with the most candidates.
+    """
+    shares = required.reindex(available.index, fill_value=0)
+    for name, count in quotas.items():
+        if count > available.get(name, 0):
+            raise impossible([f"a quota of {count} {name}", f"{available.get(name, 0)} eligible"])
+        if name in shares:
+            shares[name] = count
+    counts = {name: int(count) for name, count in shares.items()}
+    room = {name: count for name, count in available.items() if name not in quotas}
+    for _ in range(n - sum(counts.values())):
+        if open_types := [name for name in room if counts[name] < room[name]]:
+            counts[max(open_types, key=lambda name: (-counts[name], room[name], name))] += 1
+    if sum(counts.values()) != n:
+        asked = [f"a quota of {count} {name}" for name, count in quotas.items()]
+        raise impossible([f"{n} in all", *asked, *[f"{required.sum()} required"] * required.any()])
+    return pd.Series(counts)
 
 
-def _standardised(eligible: pd.DataFrame) -> Floats:
+def _standardised(scores: pd.Series, types: pd.Series) -> Floats:
     """Scores in standard deviations of their type, so forage tonnes cannot outbid grain tonnes."""
-    by_type = eligible.groupby("type")["score"]
+    by_type = scores.groupby(types)
     spread = by_type.transform("std", ddof=0)
-    scores: Floats = (
-        (eligible["score"] - by_type.transform("mean")) / spread.where(spread > 0, 1.0)
-    ).to_numpy(dtype=np.float64)
-    return scores
+    standard = (scores - by_type.transform("mean")) / spread.where(spread > 0, 1.0)
+    values: Floats = standard.fillna(0.0).to_numpy(dtype=np.float64)
+    return values
 
 
-def _cap_parents(
-    eligible: pd.DataFrame, scores: Floats, rules: list[Limit], limits: Limits
+def _with_default_cap(
+    scores: Floats, rules: list[Limit], parents: ParentLimits, n: int
 ) -> tuple[Positions, list[str]]:
-    """The best crosses under the user's caps and the default one, and those limits in words."""
-    asked = {
-        ("female",): limits.max_per_female,
-        ("male",): limits.max_per_male,
-        ROLES: limits.max_per_parent,
-    }
+    """The best crosses under the default cap on the roles that have none, and that cap in words."""
+    if not parents.uncapped:
+        return _solve(scores, rules), []
 
-    def cap(roles: tuple[str, ...], most: int) -> Limit:
-        name = f"at most {most} per {'parent' if roles == ROLES else roles[0]}"
-        return Limit.at_most(name, memberships(*(eligible[role] for role in roles)), most)
+    def capped(most: int) -> list[Limit]:
+        return [*rules, parents.cap(parents.uncapped, most)]
 
-    rules = rules + [cap(roles, most) for roles, most in asked.items() if most]
-    applied = [rule.name for rule in rules[1:]] + ([] if limits.allow_selfs else ["no selfs"])
-    uncapped = tuple(role for role in ROLES if not (asked[role,] or asked[ROLES]))
-    if not uncapped:
-        return _solve(scores, rules), applied
-
-    quarter = math.ceil(limits.n * DEFAULT_SHARE_PER_PARENT)
-    most, why = quarter, "a quarter of the plan"
-    if (chosen := _best(scores, [*rules, cap(uncapped, most)])) is None:
+    most = parents.lowest_default
+    if (chosen := _best(scores, capped(most))) is None:
         if not feasible(rules):
-            raise _impossible(rules)
-        why = f"eased from {quarter}, a quarter of the plan, as there are too few parents"
-        most = bisect_left(
-            range(limits.n), True, quarter + 1, key=lambda m: feasible([*rules, cap(uncapped, m)])
-        )
-        chosen = _solve(scores, [*rules, cap(uncapped, most)])
-    return chosen, [f"{cap(uncapped, most).name} ({why})", *applied]
+            raise _clash(rules)
+        most = bisect_left(range(n), True, most + 1, key=lambda most: feasible(capped(most)))
+        chosen = _solve(scores, capped(most))
+    why = "a quarter of the plan"
+    if most > parents.quarter:
+        why = f"eased from {parents.quarter}, {why}, which allows no plan"
+    return chosen, [f"{capped(most)[-1].name} ({why})"]
 
 
-def _refuse_caps_on_lines(limits: Limits) -> None:
-    if limits.max_per_parent or limits.max_per_female or limits.max_per_male:
-        raise InputError("These trials hold lines, not crosses: leave out the caps per parent.")
+def _refuse_limits_on_parents(limits: Limits) -> None:
+    per_parent = [name for name in Limits.model_fields if "_per_" in name]
+    if any(getattr(limits, name) for name in [*per_parent, "use", "min_parents"]):
+        raise InputError("These trials hold lines, not crosses: leave out the limits on parents.")
 
 
 def _best(scores: Floats, rules: list[Limit]) -> Positions | None:
@@ -204,15 +239,12 @@ def _best(scores: Floats, rules: list[Limit]) -> Positions | None:
 def _solve(scores: Floats, rules: list[Limit]) -> Positions:
     chosen = _best(scores, rules)
     if chosen is None:
-        raise _impossible(rules)
+        raise _clash(rules)
     return chosen
 
 
-def _impossible(rules: list[Limit]) -> InputError:
-    names = "; ".join(rule.name for rule in clashing(rules))
-    return InputError(
-        f"No plan meets these limits together: {names}. Ask for fewer, or ease a limit."
-    )
+def _clash(rules: list[Limit]) -> InputError:
+    return impossible([rule.name for rule in clashing(rules)])
 
 
 def _ranked(chosen: pd.DataFrame) -> pd.DataFrame:

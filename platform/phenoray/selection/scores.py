@@ -10,7 +10,7 @@ import pandas as pd
 
 from phenoray.selection.eligibility import ROLES
 
-Method = Literal["predicted", "parent-mean", "progeny-mean"]
+Method = Literal["predicted", "bad-year", "parent-mean", "progeny-mean"]
 
 
 def site_weights(environments: pd.DataFrame) -> pd.Series:
@@ -44,3 +44,16 @@ def traditional_scores(
     """The paper's benchmark: `parent_means` of what was observed, each hybrid counting once."""
     hybrids = trials.groupby(["type", *ROLES], as_index=False)[trait].mean()
     return parent_means(crosses, hybrids, trait, without_progeny=without_progeny)
+
+
+def index_values(
+    traits: pd.DataFrame, weights: dict[str, float], types: pd.Series, *, per_sd: bool
+) -> pd.Series:
+    """The weighted sum of each candidate's departures from the mean of its type."""
+    by_type = traits[list(weights)].groupby(types)
+    departures = traits[list(weights)] - by_type.transform("mean")
+    if per_sd:
+        spread = by_type.transform("std", ddof=0)
+        # A trait that varies by rounding error alone must not be blown up to count in full.
+        departures /= spread.where(spread > 1e-6 * by_type.transform("mean").abs(), np.inf)
+    return departures @ pd.Series(weights)
