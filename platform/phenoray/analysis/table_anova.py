@@ -10,15 +10,9 @@ import numpy as np
 import pandas as pd
 
 from phenoray.analysis.biplots import principal_axes
-from phenoray.analysis.table_rank import (
-    NEGLIGIBLE,
-    Regressions,
-    additive_rank,
-    connected_parts,
-    multiplicative_rank,
-)
+from phenoray.analysis.table_rank import NEGLIGIBLE, Regressions, additive_rank, multiplicative_rank
 from phenoray.models.bicluster.search import Partition
-from phenoray.models.tables.cells import Cells, Lines, Values
+from phenoray.models.tables.cells import Cells, Lines, Values, connected_parts
 from phenoray.models.tables.effects import fit_effects
 from phenoray.models.tables.regression import regress
 from phenoray.models.tables.surface import Surface

@@ -3,19 +3,10 @@
 import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dpstrf
-from scipy.sparse.csgraph import connected_components
 
-from phenoray.models.tables.cells import Cells, Positions, Values
+from phenoray.models.tables.cells import Cells, Positions, Values, connected_parts
 
 NEGLIGIBLE = 1e-10  # of a sum of squares, beside what it was before others were projected out
-
-
-def connected_parts(cells: Cells) -> tuple[Positions, Positions]:
-    """The part of each row and of each column. No chain of shared genotypes joins two parts."""
-    rows, size = cells.shape[0], sum(cells.shape)
-    links = sparse.coo_array((np.ones(len(cells)), (cells.row, rows + cells.column)), (size, size))
-    _, part = connected_components(links, directed=False)
-    return part[:rows], part[rows:]
 
 
 def additive_rank(cells: Cells) -> int:

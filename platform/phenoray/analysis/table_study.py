@@ -14,6 +14,7 @@ from phenoray.errors import InputError
 from phenoray.models.bicluster.moves import Labels
 from phenoray.models.bicluster.search import Counts, Partition, stability
 from phenoray.models.bicluster.sweep import Sweep, cell_folds, held_out_scores, sums_of_squares
+from phenoray.models.bicluster.threads import ThreadExecutor
 from phenoray.models.registry import model_class
 from phenoray.models.tables.cells import Cells, Values, trial_cells
 from phenoray.models.tables.effects import shrunken_effects
@@ -131,12 +132,12 @@ class TableStudy:
         cells = self.table.cells
         held_out = cell_folds(cells, self._seed) == 0
         known, wanted = cells.subset(~held_out), cells.subset(held_out)
-        rows = [
-            {"model": name}
-            | held_out_scores(wanted, self._fit(name, known).at(wanted.row, wanted.column))
-            for name in BENCHMARKS
-        ]
-        return pd.DataFrame(rows)
+
+        def scores(known: Cells, name: str) -> dict[str, object]:
+            predicted = self._fit(name, known).at(wanted.row, wanted.column)
+            return {"model": name, **held_out_scores(wanted, predicted)}
+
+        return pd.DataFrame(ThreadExecutor().map(scores, known, BENCHMARKS, name="benchmarks"))
 
     def leaders(self, end: str) -> pd.DataFrame:
         """The genotypes with the `highest` or `lowest` mean in each cluster of environments.

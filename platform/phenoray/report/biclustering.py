@@ -91,7 +91,8 @@ def _clusters(study: TableStudy) -> list[Section]:
         Table(
             study.responses,
             caption="responses.csv. SSE_bc is the sum of squares about the block means, and "
-            "SSE_ni what a no-interaction model in each block leaves.",
+            "SSE_ni what a no-interaction model in each block leaves. `direct` does not try to "
+            "lower SSE_bc, which is given for response 2.",
         ),
         *(
             Figure(

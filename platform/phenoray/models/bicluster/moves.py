@@ -47,7 +47,6 @@ def descend_directly(
         row, column, last = rows[restart], columns[restart], np.inf
         row_effects = np.zeros((len(row), counts[1]))
         column_effects = np.zeros((len(column), counts[0]))
-        _move_to_effects(by_column, column, column_effects, row, row_effects)
         for _ in range(MOST_ROUNDS):
             _move_to_effects(by_row, row, row_effects, column, column_effects)
             error = _move_to_effects(by_column, column, column_effects, row, row_effects)
@@ -111,37 +110,60 @@ def _block_means(
 def _move_to_effects(
     lines: Lines, labels: Labels, effects: Values, other_labels: Labels, other_effects: Values
 ) -> float:
-    """Move each line to the cluster that fits it best once its own effects are fitted anew.
+    """Move each line in turn to the cluster where it adds least to the sum of squares.
 
-    Returns the sum of squares that is left.
+    A line is first taken out of the effects across, or it would always fit best where it is
+    (Hartigan's rule). Both sides' effects are fitted anew. Returns the sum of squares left.
     """
-    (count, groups), clusters = effects.shape, other_effects.shape[1]
-    sums, sizes = np.empty((groups, clusters)), np.empty(groups)
+    (count, groups), (others, clusters) = effects.shape, other_effects.shape
+    # For each line across and cluster: the cells, their sum, and a newcomer's weight n / (n + 1).
+    sizes, totals = np.zeros((others, clusters)), np.zeros((others, clusters))
+    weights = np.empty((others, clusters))
+    for line in range(count):
+        for cell in range(lines.start[line], lines.start[line + 1]):
+            other = lines.across[cell]
+            sizes[other, labels[line]] += 1.0
+            totals[other, labels[line]] += lines.value[cell] - effects[line, other_labels[other]]
+    for other in range(others):
+        for p in range(clusters):
+            other_effects[other, p] = totals[other, p] / max(sizes[other, p], 1.0)
+            weights[other, p] = sizes[other, p] / (sizes[other, p] + 1.0)
+    sums, masses = np.empty((groups, clusters)), np.empty((groups, clusters))
     misfits, costs = np.empty(count), np.empty(clusters)
     for line in range(count):
-        sums[:], sizes[:], costs[:] = 0.0, 0.0, 0.0
+        sums[:], masses[:], costs[:] = 0.0, 0.0, 0.0
+        own = labels[line]
         for cell in range(lines.start[line], lines.start[line + 1]):
             other, value = lines.across[cell], lines.value[cell]
-            group = other_labels[other]
-            sizes[group] += 1.0
+            group, size = other_labels[other], sizes[other, own] - 1.0
+            sizes[other, own], weights[other, own] = size, size / (size + 1.0)
+            totals[other, own] -= value - effects[line, group]
+            other_effects[other, own] = totals[other, own] / max(size, 1.0)
             for p in range(clusters):
                 rest = value - other_effects[other, p]
-                sums[group, p] += rest
-                costs[p] += rest * rest
+                masses[group, p] += weights[other, p]
+                sums[group, p] += weights[other, p] * rest
+                costs[p] += weights[other, p] * rest * rest
         for group in range(groups):
-            sizes[group] = 1 / max(sizes[group], 1.0)
             for p in range(clusters):
-                costs[p] -= sums[group, p] ** 2 * sizes[group]
-        labels[line] = chosen = _cheapest(costs, labels[line])
-        misfits[line] = costs[chosen]
+                costs[p] -= sums[group, p] ** 2 / max(masses[group, p], 0.25)
+        labels[line] = own = _cheapest(costs, own)
+        misfits[line] = costs[own]
         for group in range(groups):
-            effects[line, group] = sums[group, chosen] * sizes[group]
-    left = float(misfits.sum())
-    for line in _refill(labels, misfits, clusters):
-        # Alone in its cluster, the line is fitted exactly by the effects across.
-        effects[line] = 0.0
+            effects[line, group] = sums[group, own] / max(masses[group, own], 0.25)
         for cell in range(lines.start[line], lines.start[line + 1]):
-            other_effects[lines.across[cell], labels[line]] = lines.value[cell]
+            other = lines.across[cell]
+            size = sizes[other, own] + 1.0
+            sizes[other, own], weights[other, own] = size, size / (size + 1.0)
+            totals[other, own] += lines.value[cell] - effects[line, other_labels[other]]
+            other_effects[other, own] = totals[other, own] / size
+    left = 0.0
+    for line in range(count):
+        for cell in range(lines.start[line], lines.start[line + 1]):
+            other = lines.across[cell]
+            fitted = effects[line, other_labels[other]] + other_effects[other, labels[line]]
+            left += (lines.value[cell] - fitted) ** 2
+    _refill(labels, misfits, clusters)
     return left
 
 

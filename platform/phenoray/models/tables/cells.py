@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 Values = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -69,6 +71,14 @@ class Cells:
         order = np.argsort(line, kind="stable")
         start = np.append(0, counts.cumsum())
         return Lines(start.astype(np.uint32), across[order].astype(np.uint32), self.value[order])
+
+
+def connected_parts(cells: Cells) -> tuple[Positions, Positions]:
+    """The part of each row and of each column. No chain of shared genotypes joins two parts."""
+    rows, size = cells.shape[0], sum(cells.shape)
+    links = sparse.coo_array((np.ones(len(cells)), (cells.row, rows + cells.column)), (size, size))
+    _, part = connected_components(links, directed=False)
+    return part[:rows], part[rows:]
 
 
 def trial_cells(trials: pd.DataFrame, trait: str) -> tuple[Cells, pd.Index, pd.Index]:

@@ -11,7 +11,7 @@ from phenoray.data.dataset import Dataset, Environments, parent_lines, positions
 from phenoray.models.executor import Executor
 from phenoray.models.interface import Model, ModelSettings, Settings, State
 from phenoray.models.kriging import PLACE_COLUMNS, fit_kriging, krige
-from phenoray.models.tables.cells import Cells, Positions, Values, trial_cells
+from phenoray.models.tables.cells import Cells, Positions, Values, connected_parts, trial_cells
 from phenoray.models.tables.effects import Effects, shrunken_effects
 from phenoray.models.tables.surface import Surface
 
@@ -23,7 +23,8 @@ class TableModel(Model[Settings]):
     """Each type has its own table, since grain and forage yields are different things.
 
     A genotype or an environment that is not in the table falls back to main effects: a new cross
-    takes them from its parents, and a new environment from the trials nearby.
+    takes them from its parents, and a new environment from the trials nearby. So does a cell
+    whose genotype and environment lie in disconnected parts of the table.
     """
 
     @abstractmethod
@@ -90,6 +91,7 @@ class TableModel(Model[Settings]):
             "scores": scores,
             "loadings": loadings,
             "details": details,
+            "parts": dict(zip(("rows", "columns"), connected_parts(cells), strict=True)),
             "additive": vars(additive),
             "kriging": fit_kriging(places, levels[:-1] - levels[-1]),
             "parents": _fit_parents(trials, cells, additive),
@@ -108,7 +110,9 @@ class TableModel(Model[Settings]):
 
     def _unsupported(self, fit: State, row: Positions, column: Positions) -> NDArray[np.bool_]:
         known: NDArray[np.bool_] = (row >= 0) & (column >= 0)
-        known[known] = self.unsupported(fit["details"], row[known], column[known])
+        row, column = row[known], column[known]
+        apart = fit["parts"]["rows"][row] != fit["parts"]["columns"][column]
+        known[known] = apart | self.unsupported(fit["details"], row, column)
         return known
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phenoray.models.tables.cells import Positions, Values
+from phenoray.models.tables.kernels import kernel
 
 MOST_DIMENSIONS = 48
 MOST_SCORES = 4_000_000
-CHUNK_CELLS = 4096
 
 
 class Surface(NamedTuple):
@@ -19,13 +19,8 @@ class Surface(NamedTuple):
     loadings: Values  # (environments, dimensions)
 
     def at(self, row: Positions, column: Positions) -> Values:
-        values = np.empty(len(row))
-        for start in range(0, len(row), CHUNK_CELLS):
-            part = slice(start, start + CHUNK_CELLS)
-            values[part] = np.einsum(
-                "ck,ck->c", self.scores.take(row[part], 0), self.loadings.take(column[part], 0)
-            )
-        return values
+        scores, loadings = map(np.ascontiguousarray, self)
+        return _products(scores, loadings, row, column)
 
     def rescaled(self, scale: float | Values, offset: float | Values) -> "Surface":
         """Each environment's values times `scale`, plus `offset`."""
@@ -45,3 +40,14 @@ def mean_surface(surfaces: Sequence[Surface]) -> Surface:
     scores = np.hstack([surface.scores for surface in surfaces]) @ (mixing.T / len(surfaces))
     axes = np.linalg.eigh(scores.T @ scores)[1][:, -MOST_DIMENSIONS:]
     return Surface(scores @ axes, basis @ axes)
+
+
+@kernel
+def _products(scores: Values, loadings: Values, row: Positions, column: Positions) -> Values:
+    values = np.empty(len(row))
+    for cell in range(len(row)):
+        own, across, total = scores[row[cell]], loadings[column[cell]], 0.0
+        for k in range(len(own)):
+            total += own[k] * across[k]
+        values[cell] = total
+    return values
