@@ -1,6 +1,5 @@
 """The executor that runs a model's work on Ray. Each library is imported when its work comes."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -18,6 +17,7 @@ from phenoray.models.executor import (
 )
 from phenoray.runtime.capacity import Demand, Device
 from phenoray.runtime.journal import Journal
+from phenoray.runtime.progress import mention
 from phenoray.runtime.tracking import TrackedRun
 from phenoray.runtime.work import Work
 
@@ -124,4 +124,4 @@ class RayExecutor:
 
 def _mention_kept(work: Work, kept: int, total: int) -> None:
     if kept:
-        print(f"Resuming {work.name}: {kept} of {total} finished.", file=sys.stderr, flush=True)
+        mention(f"Resuming {work.name}: {kept} of {total} finished.")

@@ -61,6 +61,9 @@ class Journal:
             if name.endswith(PIECE_SUFFIX)
         }
 
+    def has_checkpoint(self) -> bool:
+        return any(file.base_name == CHECKPOINT_FILE for file in self._files())
+
     def work_s(self) -> float | None:
         """The time from the first entry to the last; None if nothing here could be resumed."""
         files = self._files()

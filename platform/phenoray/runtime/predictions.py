@@ -6,7 +6,6 @@ does not grow with the grid, and no worker needs to see its disk.
 
 import io
 import os
-import sys
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from phenoray.models.predictor import Predictor
 from phenoray.runtime.capacity import Demand
 from phenoray.runtime.grid import BLOCK_RECORDS, Grid
 from phenoray.runtime.journal import Journal
+from phenoray.runtime.progress import mention
 
 # A few blocks take less time than Ray takes to start.
 MOST_BLOCKS_WITHOUT_RAY = 3
@@ -84,7 +84,7 @@ def write_grid(
     block = partial(_grid_block, request, grid, form)
     done = _cut_back(target, journal.pieces().get(0, Progress()) if journal else Progress())
     if done.blocks:
-        print(f"Resuming grid: {done.blocks} of {grid.block_count} finished.", file=sys.stderr)
+        mention(f"Resuming grid: {done.blocks} of {grid.block_count} finished.")
     left = range(done.blocks, grid.block_count)
     few = len(left) <= MOST_BLOCKS_WITHOUT_RAY or demand.workers == 1
     if not left or (few and demand.device != "gpu"):

@@ -22,6 +22,10 @@ class _LogLines:
         pass
 
 
+def mention(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)
+
+
 def progress_bar(name: str, unit: str, total: int | None = None) -> Any:
     layout = "{desc}: {n_fmt}" + ("/{total_fmt}" if total else "") + " {unit}, {elapsed}{postfix}"
     if sys.stderr.isatty():

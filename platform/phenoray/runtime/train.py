@@ -4,7 +4,6 @@ PyTorch is imported only inside the workers: Ray's controller loads this module 
 """
 
 import json
-import sys
 import tempfile
 import time
 import uuid
@@ -25,7 +24,7 @@ from phenoray.runtime.capacity import Share
 from phenoray.runtime.cluster import has_own_ray, session
 from phenoray.runtime.journal import CHECKPOINT_FILE
 from phenoray.runtime.meeting import backend_for, worker_device
-from phenoray.runtime.progress import progress_bar
+from phenoray.runtime.progress import mention, progress_bar
 from phenoray.runtime.threads import keep_to_share
 from phenoray.runtime.watch import NodesLostError, Watch, attend, survey
 from phenoray.runtime.work import Work
@@ -125,8 +124,7 @@ def train_workers(
                 failures += 1
                 if failures > RETRIES:
                     raise
-                message = f"A worker of {work.name} failed. Going on from the last checkpoint."
-                print(message, file=sys.stderr, flush=True)
+                mention(f"A worker of {work.name} failed. All start again.")
 
 
 def _gather(work: Work, *, or_fewer: bool) -> Share:
@@ -148,6 +146,8 @@ def _gather(work: Work, *, or_fewer: bool) -> Share:
 
 
 def _fit(work: Work, load: Any, share: Share, on_report: Callable[[Metrics, int], None]) -> Arrays:
+    if work.journal.has_checkpoint():
+        mention(f"Resuming {work.name} from its checkpoint.")
     mailbox = Mailbox(f"phenoray/{uuid.uuid4().hex}")
     config = {"load": load, "share": share, "mailbox": mailbox, "journal": work.journal}
     trainer = _Trainer(

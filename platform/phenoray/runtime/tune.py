@@ -22,7 +22,7 @@ from phenoray.models.executor import (
 )
 from phenoray.runtime.capacity import Share
 from phenoray.runtime.cluster import session
-from phenoray.runtime.progress import progress_bar
+from phenoray.runtime.progress import mention, progress_bar
 from phenoray.runtime.threads import keep_to_share
 from phenoray.runtime.tracking import TrackedRun
 from phenoray.runtime.watch import Watch, survey
@@ -202,6 +202,9 @@ class _Follower(tune.Callback):
         self._track(trial, failed=False)
         self._bar.update()
 
+    def on_trial_recover(self, *_: Any, **__: Any) -> None:
+        mention(f"A trial of {self._work.name} failed. It starts again.")
+
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
         self._track(trial, failed=True)
 
@@ -209,7 +212,8 @@ class _Follower(tune.Callback):
         if self._work.tracking is None:
             return
         result, name = trial.last_result, f"{self._work.name} {trial.trial_id}"
-        run = TrackedRun(name, trial.config, self._work.tracking, started_s=trial.start_time)
+        started_s = trial.run_metadata.start_time
+        run = TrackedRun(name, trial.config, self._work.tracking, started_s=started_s)
         run.tags |= {"tune.trial": trial.trial_id, "ray.node": result.get("node", "")}
         for stage, loss in enumerate(result.get("losses", []), start=1):
             run.report({"loss": loss}, stage)

@@ -1,7 +1,6 @@
 """Waiting on Ray without hanging: it would queue work for ever that no node can take."""
 
 import os
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -16,6 +15,7 @@ from phenoray.errors import InputError
 from phenoray.runtime.capacity import Capacity, Node, Share
 from phenoray.runtime.cluster import has_own_ray
 from phenoray.runtime.errors import ResourceError
+from phenoray.runtime.progress import mention
 
 # `ray up` leaves its configuration here, on the head.
 LAUNCHED_CLUSTER_FILE = "~/ray_bootstrap_config.yaml"
@@ -66,7 +66,7 @@ class Watch:
         if now_s - self._served_s > PATIENCE_S:
             raise ResourceError(f"No room for {self._share} in {PATIENCE_S // 60} min: {cause}.")
         if not self._told:
-            print(f"Waiting for {self._share}: {cause}.", file=sys.stderr, flush=True)
+            mention(f"Waiting for {self._share}: {cause}.")
             self._told = True
 
 
