@@ -74,8 +74,12 @@ def test_names_stay_text(read):
         TRIALS.replace("7.5,", "7.5,NA"),
         TRIALS.replace("7.5,", "7.5,-99"),
         TRIALS.replace("environment,female", "Environment,FEMALE"),
+        TRIALS.replace("pct\n", "pct\n,,,(Mg/ha),%\n"),
+        TRIALS.replace("pct\n", "pct,\n"),
+        TRIALS.replace("\nE2", "\n" + TRIALS.splitlines()[0] + "\nE2"),
+        TRIALS + "Total,,,21.75,12.5",
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, saved):
     pd.testing.assert_frame_equal(read(saved).trials, read().trials)

@@ -16,6 +16,7 @@ _SUSPECT_DEVIATIONS = 6.0
 _FEWEST_PLOTS = 10  # in an environment, for its own spread to be trusted
 _FAILED_SHARE = 0.25  # of the usual yield
 _OTHER_UNIT = 5.0  # times the usual level
+_LEAST_USUAL = {"yield_mg_ha": 0.05, "height_cm": 10.0}
 _LISTED = 8
 
 
@@ -63,6 +64,9 @@ def _odd_environments(plots: pd.DataFrame, trait: str, data: Dataset) -> Iterato
         return
     by_environment = plots[trait].groupby(plots["environment"])
     level = by_environment.median().dropna()
+    kind = data.traits[trait]
+    if level.median() * kind.to_standard < _LEAST_USUAL.get(kind.standard or "", 0.0):
+        yield f"its usual value, {level.median():.4g}, is too low for its unit. Check the unit."
     failed = level[level < _FAILED_SHARE * level.median()]
     if len(failed):
         yield (

@@ -11,6 +11,7 @@ from phenoray.errors import InputError
 
 MOST_BYTES = 1 << 30  # of a table, once unpacked
 MOST_CELLS = 500_000_000
+MOST_COLUMNS = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: cp1252 fits nearly anything
 _DOUBLE_ENDINGS = (".hmp.txt", ".hmp.csv", ".hmp.tsv")
 

@@ -13,9 +13,17 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from phenoray.data.csv_text import unprotect
-from phenoray.data.files import MOST_CELLS, read_bytes, read_text, split_name, too_large
+from phenoray.data.files import (
+    MOST_CELLS,
+    MOST_COLUMNS,
+    read_bytes,
+    read_text,
+    split_name,
+    too_large,
+)
 from phenoray.data.headings import KNOWN, column_key
 from phenoray.data.table import MOST_LISTED, Table, some
+from phenoray.data.units import has_unit
 from phenoray.data.workbooks import WORKBOOKS, Workbook, cell_text
 from phenoray.errors import InputError
 
@@ -60,12 +68,12 @@ def sheet_table(book: Workbook, sheet: str | None, renames: Renames) -> Table:
             header = int(np.argmax([_merit(start, renames) for start in starts]))
             found[name] = (rows, header, _known(starts[header], renames))
     tables = [name for name, (_, _, known) in found.items() if known] or list(found)
-    if len(tables) != 1:
+    if not tables:
+        raise _no_rows(book.file)
+    if len(tables) > 1:
         raise InputError(
             f"{book.file} has a table on each of the sheets {some(tables)}. Put all rows on one, "
-            "or name the sheets trials, environments, weather and so on."
-            if tables
-            else f"{book.file} has no rows of data. It needs a header and at least one row."
+            "name the one to read `trials`, or give it under `files` in data.yaml."
         )
     rows, header, _ = found[tables[0]]
     file = book.file if len(book.sheets) == 1 else f"{book.file}, sheet {tables[0]}"
@@ -84,6 +92,8 @@ def text_table(file: str, text: str, renames: Renames, *, lines_above: int = 0) 
     *lines, _ = (text + "\n").split("\n", _TITLE_LINES)
     try:
         title_lines, delimiter = _find_header(lines, renames)
+        if lines[title_lines].count(delimiter) >= MOST_COLUMNS:
+            raise too_large(file, f"it has over {MOST_COLUMNS:,} columns")
         headings = next(csv.reader([lines[title_lines]], delimiter=delimiter)) or [""]
     except csv.Error as error:
         raise InputError(f"{file} is not a table ({error}). Save it as CSV.") from None
@@ -149,14 +159,15 @@ def _read_parquet(path: Path, renames: Renames) -> Table:
         cells = file.read()
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
-    # pandas stores its row numbers as a column, and lists or records are no cells.
+    # pandas puts its index last, be it names or mere row numbers. Lists and records are no cells.
     kept = [
         position
         for position, field in enumerate(cells.schema)
         if not pa.types.is_nested(field.type)
         and not (field.name.startswith("__index") and pa.types.is_integer(field.type))
     ]
-    cells = cells.select(kept)
+    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    cells = cells.select(sorted(kept, key=lambda position: cells.field(position).name not in index))
     return _table(path.name, cells.column_names, cells.columns, 2, renames)
 
 
@@ -210,12 +221,19 @@ def _table(
             break
         filled[empty] = _is_filled(column.take(empty))
     if not filled.any():
-        raise InputError(f"{file} has no rows of data. It needs a header and at least one row.")
+        raise _no_rows(file)
     # Files that were pasted together repeat their header.
     again = filled.copy()
     for heading, column in list(zip(headings, columns, strict=True))[:3]:
         again &= column.type == pa.string() and np.asarray(pc.is_in(column, pa.array([heading])))
     headings = [" ".join(name.split()) for name in headings]
+    top = int(filled.argmax())
+    if units := _units_row(columns, top):
+        filled[top] = False
+        headings = [
+            name if column_key(name).endswith(column_key(unit)) else f"{name} ({unit})"
+            for name, unit in zip(headings, units, strict=True)
+        ]
     headings = unprotect(pa.array(headings, pa.string())).to_pylist()
     kept = [i for i, name in enumerate(headings) if name or _is_filled(columns[i]).true_count]
     table = Table(
@@ -226,8 +244,35 @@ def _table(
         renames=renames,
     )
     table.note("", "repeats of the header, left out", again)
+    table.note("", "row of units, added to the headings", bool(units))
     table.keep(filled & ~again)
+    if column_key(table.headings[0]) != "trait":
+        table.drop_summaries(column_key(table.headings[0]))
+    if table.rows.empty:
+        raise _no_rows(file)
     return table
+
+
+def _no_rows(file: str) -> InputError:
+    return InputError(f"{file} has no rows of data. It needs a header and at least one row.")
+
+
+def _units_row(columns: list[pa.Array], row: int) -> list[str]:
+    """The cells of this row, if it has no name at its start and only units after that."""
+    if any(column.type != pa.string() for column in columns[:1]) or columns[0][row].as_py().strip(
+        "()- "
+    ):
+        return []
+    cells = [str(column[row].as_py()).strip().strip("()[]") for column in columns]
+    given = [column_key(cell) for cell in cells if column_key(cell)]
+    is_unit = [key in ("c", "f", "m") or has_unit(f"_{key}") for key in given]
+    return (
+        cells
+        if any(is_unit)
+        and not any(key[0].isdigit() for key in given)
+        and 2 * sum(is_unit) >= len(given)
+        else []
+    )
 
 
 def _is_filled(column: pa.Array) -> pa.Array:

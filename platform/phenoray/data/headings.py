@@ -1,6 +1,7 @@
 """What people call the columns. Each clean name lists its other names, the surest first."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 Vocabulary = Mapping[str, list[str]]
@@ -8,7 +9,13 @@ Vocabulary = Mapping[str, list[str]]
 
 def column_key(heading: str) -> str:
     """The clean form of a heading: `Yield (Mg/ha)` is `yield_mg_ha`."""
-    plain = heading.lower().replace("%", " pct ").replace("²", "2").replace("º", " ")
+    plain = (
+        unicodedata.normalize("NFC", heading)
+        .lower()
+        .replace("%", " pct ")
+        .replace("²", "2")
+        .replace("º", " ")
+    )
     return re.sub(r"[\W_]+", "_", plain.replace("⁻¹", "-1")).strip("_")
 
 
@@ -27,8 +34,9 @@ ENVIRONMENTS = {
         year="yr studyyear study_year trial_year",
         season="",
         trial="trial_name experiment expt exp study",
-        latitude="lat latitude_deg latitude_n",
-        longitude="lon long lng longitude_deg longitude_e",
+        latitude="lat latitude_deg latitude_n weather_station_latitude_in_decimal_numbers_not_dms",
+        longitude="lon long lng longitude_deg longitude_e "
+        "weather_station_longitude_in_decimal_numbers_not_dms",
         planting_date="date_planted plantingdate sowing_date date_sown planted sown plant_date "
         "seeding_date planting sowing",
         harvest_date="date_harvested harvestdate harvested",
@@ -92,6 +100,12 @@ KNOWN = {
     for clean, others in vocabulary.items()
     for name in (clean, *others)
 }
+
+# What reports put below or beside their data.
+SUMMARY = (
+    r"(?:(?:grand|overall|trial|site|location|check) )?(?:mean|average|total)s?:?"
+    r"|(?:lsd|c\.?v\.?)(?: ?\(?(?:0?\.\d+|[15]0? ?%|%)\)?)?"
+)
 
 # Numbers that describe the layout or the bookkeeping of a trial, and measure nothing.
 _LAYOUT = re.compile(

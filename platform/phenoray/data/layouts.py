@@ -1,5 +1,6 @@
 """Long tables, matrices and field books, rearranged to a row per plot and a column per trait."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from phenoray.data.environments import can_name_environments, read_density
-from phenoray.data.files import split_name
-from phenoray.data.headings import RECORDS, column_key, is_layout
+from phenoray.data.files import MOST_CELLS, split_name, too_large
+from phenoray.data.headings import RECORDS, SUMMARY, column_key, is_layout
 from phenoray.data.settings import SETTINGS_FILE, DataSettings
 from phenoray.data.table import Table, some
 from phenoray.data.traits import looks_like_trait
@@ -17,10 +18,6 @@ from phenoray.errors import InputError
 MOST_TRAITS = 1000  # in a long table
 _NAMES = ("genotype", "pedigree", "female", "male")
 _PLOT = (*_NAMES, "environment", "site", "year", "season", "trial", "replicate", "block", "plot")
-_SUMMARY = (
-    r"(?:(?:grand|overall|trial|site|location|check) )?(?:mean|average|total)s?:?"
-    r"|(?:lsd|c\.?v\.?)(?: ?\(?(?:0?\.\d+|[15]0? ?%|%)\)?)?"
-)
 
 
 def recognise_records(table: Table) -> None:
@@ -37,6 +34,8 @@ def recognise_records(table: Table) -> None:
 
 def to_plot_rows(table: Table, settings: DataSettings) -> None:
     recognise_records(table)
+    if not can_name_environments(table) and not any(key in table for key in _NAMES):
+        table.recognise({"genotype": ["", "index", "index_level_0", "id"]})  # a matrix's row names
     _drop_other_rows(table)
     if "trait" in table and "value" in table:
         _spread(table, settings)
@@ -46,8 +45,6 @@ def to_plot_rows(table: Table, settings: DataSettings) -> None:
             table.add("environment", pa.repeat(name, len(table.rows)))
             table.note("", f"plots without an environment, taken as one: '{name}'", len(table.rows))
             return
-        if not any(key in table for key in _NAMES):
-            table.recognise({"genotype": ["", "index", "index_level_0", "id"]})
         if any(key in table for key in _NAMES):
             _gather(table, "environment", settings)
     elif not any(key in table for key in _NAMES):
@@ -61,10 +58,7 @@ def _drop_other_rows(table: Table) -> None:
             table.note("observationlevel", "rows that are not plots, left out", ~plots)
             table.keep(plots)
     if key := next((key for key in _NAMES if key in table), None):
-        codes, names = pd.factorize(table.words(key))
-        summary = np.asarray(names.str.fullmatch(_SUMMARY))
-        table.note(key, f"summary rows, left out: {some(names[summary])}", summary[codes])
-        table.keep(~summary[codes])
+        table.drop_summaries(key)
 
 
 def _is_one_trial(table: Table) -> bool:
@@ -104,6 +98,8 @@ def _spread(table: Table, settings: DataSettings) -> None:
 
     values, row_numbers = table.cells("value"), table.row_numbers
     first = np.unique(row, return_index=True)[1]
+    if len(first) * len(keys) > MOST_CELLS:
+        raise too_large(table.file, f"a column per trait would make over {MOST_CELLS:,} cells")
     table.keep(first)
     table.drop("trait", "value", "unit")
     for number, key in enumerate(keys):
@@ -117,7 +113,7 @@ def _spread(table: Table, settings: DataSettings) -> None:
 def _gather(table: Table, across: str, settings: DataSettings) -> None:
     """A matrix, with a column for each environment or each genotype, becomes a row per cell."""
     keys = [key for key in table.unused() if not is_layout(key)]
-    summaries = [key for key in keys if pd.Series([key]).str.fullmatch(_SUMMARY).item()]
+    summaries = [key for key in keys if re.fullmatch(SUMMARY, key)]
     keys = [key for key in keys if key not in summaries]
     if not keys or any(map(table.is_text, keys)):
         return

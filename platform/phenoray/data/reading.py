@@ -1,5 +1,6 @@
 """One pass over a data set's tables, which carries on past a problem to find the others."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -84,7 +85,9 @@ class Reading:
 
     def stop_if_wrong(self) -> None:
         found = [problem for table in self.tables for problem in table.problems] + self._stops
-        problems = [line for problem in dict.fromkeys(found) for line in problem.splitlines()]
+        problems = [
+            re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", problem) for problem in dict.fromkeys(found)
+        ]
         if len(problems) > 1:
             raise InputError("\n- ".join([f"The data has {len(problems)} problems:", *problems]))
         if problems:
@@ -135,7 +138,7 @@ class Reading:
             described = read_environment_table(file, self.settings)
         if self.trials is None:
             return described
-        places = self.trials.environments
+        places = self.trials.environments.drop(index="", errors="ignore")
         if described is not None:
             described = described.fillna(places.drop(columns="site"))
             unnamed = described["site"].where(described["site"] != described.index)

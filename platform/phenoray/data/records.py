@@ -65,9 +65,13 @@ def identify(
     named = crossed & (name != NO_NAME)
     own = parents[named].assign(name=name[named]).drop_duplicates()
     shared = own.duplicated(PARENTS, keep=False)
-    if shared.mean() > 0.5 and "genotype" in table:
-        # A hybrid is its parents' only offspring, whereas lines come in families.
-        table.note("genotype", "sister lines, so read as lines and not as their cross", named)
+    # A hybrid is its parents' only offspring, whereas lines come in families. And hybrids share
+    # their parents, whereas each variety of a list has a pedigree all its own.
+    unrelated = (
+        "female" not in table and len(own) > 3 and own[PARENTS].nunique().min() > 0.8 * len(own)
+    )
+    if (shared.mean() > 0.5 or unrelated) and "genotype" in table:
+        table.note("genotype", "read as inbred lines, and not as the cross of their parents", named)
         parents, crossed, own = parents.mask(named, NO_NAME, axis=0), crossed & ~named, own[:0]
     elif shared.any():
         message = f"names of the same cross, read as one: {some(own['name'][shared])}"

@@ -146,7 +146,10 @@ def _folder(folder: Path) -> list[Source]:
 def _entries(folder: Path) -> list[Path]:
     """Without hidden files, and the lock that Excel keeps beside an open workbook."""
     hidden = (".", "~$", "thumbs.db", "desktop.ini")
-    return sorted(path for path in folder.iterdir() if not path.name.lower().startswith(hidden))
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.lower().startswith(hidden))
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
 
 
 def _one(folder: Path, paths: list[Path]) -> list[Path]:

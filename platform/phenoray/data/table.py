@@ -19,7 +19,7 @@ from phenoray.data.cells import (
 from phenoray.data.csv_text import unprotect
 from phenoray.data.dataset import Note
 from phenoray.data.dates import parse_dates
-from phenoray.data.headings import Vocabulary, column_key
+from phenoray.data.headings import SUMMARY, Vocabulary, column_key
 from phenoray.data.units import spellings
 from phenoray.errors import InputError
 
@@ -142,6 +142,16 @@ class Table:
             column if at in self._dropped else column.take(taken)
             for at, column in enumerate(self.columns)
         ]
+
+    def drop_summaries(self, key: str) -> None:
+        """Leave out the rows that this column calls a mean, a total or an LSD."""
+        cells = self.columns[self._positions[key]]
+        if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+            names = cells.unique()
+            names = names.filter(pc.match_substring_regex(names, rf"(?i)^\s*({SUMMARY})\s*$"))
+            summary = np.asarray(pc.is_in(cells, names))
+            self.note(key, f"summary rows, left out: {some(names.to_pylist())}", summary)
+            self.keep(~summary)
 
     def require(self, *keys: str) -> None:
         """At least one of these columns has to be there."""

@@ -99,4 +99,5 @@ def spellings(stems: Sequence[str], unit: str, *, crop: str | None = None) -> di
 def has_unit(key: str) -> bool:
     """Whether a column's name ends in a unit. A single letter is too little to go by."""
     suffixes = (suffix for unit, more in _CONVERSIONS.items() for suffix in (unit, *more))
-    return key.endswith(tuple(f"_{suffix}" for suffix in suffixes if len(suffix) > 1))
+    endings = tuple(f"_{suffix}" for suffix in suffixes if len(suffix) > 1)
+    return key.endswith(endings)

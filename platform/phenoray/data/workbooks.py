@@ -36,7 +36,7 @@ class Workbook:
         if name not in self.sheets:
             raise InputError(f"{self.file} has no sheet '{name}', only {', '.join(self.sheets)}.")
         try:
-            sheet = self._book.get_sheet_by_name(name)
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=True)
         except self._errors as error:
             raise self._unreadable(error) from None
         rows: list[list[object]] = sheet.to_python(skip_empty_area=False)  # type: ignore[assignment]

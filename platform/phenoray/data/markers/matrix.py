@@ -34,6 +34,7 @@ def read_matrix(table: Table, lines: Collection[str] = ()) -> tuple[Markers, boo
     table.refuse(names.duplicated(), key, f"this {key} already has a row. Delete one.")
 
     about = [key, *(("chromosome", "position_bp", "alleles", *_ABOUT_MARKER) * marker_per_row)]
+    about += ["note", "notes", "comment", "comments", "remark", "remarks"]
     skipped = {table.position(name) for name in about if name in table}
     kept = [at for at in range(len(headings)) if at not in skipped]
     others = headings[kept]

@@ -39,7 +39,7 @@ def read_vcf(path: Path) -> Markers:
     except Exception as error:  # cyvcf2 raises nothing more particular
         raise InputError(
             f"{path.name}, variant {len(sites) + 1}: it cannot be read as VCF ({error}). "
-            "Export it again, with a GT call for each sample."
+            "Export it again, with a GT call for each sample and no empty lines."
         ) from None
     if not calls:
         raise InputError(f"{path.name} has no calls. Export it again with its samples.")

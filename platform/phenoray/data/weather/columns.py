@@ -44,7 +44,8 @@ def read_variables(file: WeatherFile, places: pd.Series, hours: pd.Series) -> pd
     wind, height_m = values["wind_m_s"], file.wind_height_m
     if wind.isna().all():
         (variable,) = (variable for variable in variables if variable.stem == "wind")
-        wind, height_m = read(replace(variable, stem="wind_10m", also_called=())), 10.0
+        high = replace(variable, stem="wind_10m", also_called=("wind_speed_10m",))
+        wind, height_m = read(high), 10.0
     if height_m != 2.0:
         table.note("", f"wind speeds at {height_m:g} m, brought down to 2 m", wind.notna())
         wind = wind * 4.87 / np.log(67.8 * height_m - 5.42)  # FAO-56 equation 47
@@ -97,6 +98,8 @@ def _read_variable(
     marks = (given <= -99) | given.isin([999, 999.9, 9999]) & (conversion.factor >= 0.1)
     table.note(key, "a mark such as -99, taken as missing", marks)
     factor = conversion.factor * (hours if conversion.per_hour else 1.0)
+    if conversion.per_hour and variable.stem == "radiation" and "dayl_s" in table:
+        factor = conversion.factor * table.numbers("dayl_s")[places.index] / 3600  # as in Daymet
     values = given.mask(marks) * factor + conversion.offset
     if variable.unit == "pct" and values.min() <= 1.05:
         fractions = (values.groupby(places).transform("max") <= 1.05) & (values > 0)

@@ -29,6 +29,9 @@ _POWER = {
 }
 _POWER_WITHOUT_HEADER = {"tmin_c": ["t2m_min"], "tmax_c": ["t2m_max"], "temperature_c": ["t2m"]}
 _POWER_WITHOUT_HEADER |= {"humidity_pct": ["rh2m"], "wind_m_s": ["ws2m"], "wind_10m_m_s": ["ws10m"]}
+# Without the header that gives their units, these two are refused rather than passed over.
+_POWER_WITHOUT_HEADER |= {"rain": ["prectotcorr"], "radiation": ["allsky_sfc_sw_dwn"]}
+_FILLER = re.compile(r"(?<![^_])(?:tot|total|sum|avg|average|mean|daily|hourly|2m)(?![^_])")
 _APSIM = {"maxt": "tmax_c", "mint": "tmin_c", "radn": "radiation_mj_m2", "rain": "rain_mm"}
 _APSIM |= {"vp": "vapour_pressure_hpa", "windspeed": "wind_m_s", "wind": "wind_m_s"}
 _DSSAT = {"tmax": "tmax_c", "tmin": "tmin_c", "srad": "radiation_mj_m2", "rain": "rain_mm"}
@@ -72,7 +75,10 @@ class WeatherFile:
         if "time_zone_offset" in table and "doy" in table:
             table.recognise(_BIOCRO)
             zone = ""
+        if "t2m_max" in table:  # daily rain has only ever been in mm
+            table.recognise({"rain_mm": ["prectotcorr"]})
         table.recognise(_POWER_WITHOUT_HEADER)
+        table.recognise({column_key(_FILLER.sub("", key)): [key] for key in table.unused()})
         table.recognise(WEATHER)
         if any(column_key(table.heading(key)).endswith("_utc") for key in ("time", "hour")):
             zone = "UTC"

@@ -19,7 +19,7 @@ def read_times(table: Table) -> tuple[str, pd.Series, pd.Series]:
     if key in ("doy", "day") and "year" in table:
         times = _from_parts(table, key)
     else:
-        table.require("date", "time", "day")
+        table.require(*(["year"] if key == "doy" else ["date", "time", "day"]))
         times, offsets = table.dates_and_offsets(key)
     if of_day:
         parts = table.words("time").str.extract(_TIME_OF_DAY)

@@ -52,7 +52,15 @@ _ABOVE_GROUND = [
         slack=0.2,
         is_amount=True,
         if_absent="estimated from the day's range of temperature (Hargreaves)",
-        also_called=("solar_radiation", "srad", "solar", "radn", "global_radiation", "ghi"),
+        also_called=(
+            "solar_radiation",
+            "srad",
+            "solar",
+            "radn",
+            "global_radiation",
+            "ghi",
+            "shortwave_radiation",
+        ),
     ),
     Variable(
         "rain",
