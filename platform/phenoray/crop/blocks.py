@@ -36,7 +36,7 @@ class Blocks:
 
     def final_state(self, table: Tensor) -> Tensor:
         """(state and parameters, slots) at planting -> (state, slots) on each block's last day."""
-        final: Tensor = _FusedSeason.apply(table, *self._weather)
+        final: Tensor = _FusedSeason.apply(table, *self._weather)  # type: ignore[no-untyped-call]
         return final
 
 

@@ -81,7 +81,8 @@ def _source(device_type: str) -> str:
     values = [f"values[{row * LANES} + lane]" for row in range(STATES + PARAMETERS)]
     slopes = [f"slopes[{row * LANES} + lane]" for row in range(STATES + PARAMETERS)]
     weather = [f"weather[{column}]" for column in range(len(Weather._fields))]
-    return jinja2.Template(TEMPLATE.read_text(encoding="utf-8")).render(
+    template: jinja2.Template = jinja2.Template(TEMPLATE.read_text(encoding="utf-8"))
+    return template.render(
         cuda=device_type == "cuda",
         lanes=LANES,
         states=STATES,

@@ -50,7 +50,7 @@ class Phenotypes:
 
     def __init__(self, state: State, plant: Parameters, product: Tensor) -> None:
         self.state, self._plant = state, plant
-        self._has_grain, self._has_leaf_stem, self._dry_share = product
+        self._has_grain, self._has_leaf_stem, self._dry_share = product.unbind()
 
     @cached_property
     def leaf_dry_mg_ha(self) -> Tensor:

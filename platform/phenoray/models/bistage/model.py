@@ -126,8 +126,9 @@ class Bistage(Model[BistageSettings]):
         # The spread over all types: a cross's habit is far less certain than a tested hybrid's.
         spread = habits.std(ddof=0).to_numpy() + 1e-6
         distance = (((habit.to_numpy()[:, None] - mean) / spread) ** 2).sum(axis=-1)
-        types: NDArray[np.object_] = inheritance.names.to_numpy(dtype=object)
-        return types[(from_parents - distance / 2).argmax(axis=1)[rows]]
+        likeliest = (from_parents - distance / 2).argmax(axis=1)[rows]
+        types: NDArray[np.object_] = inheritance.names.to_numpy(dtype=object)[likeliest]
+        return types
 
     def crop_model(self) -> "Bistage":
         return self

@@ -148,7 +148,8 @@ def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -
 
     # Equations 6 to 8. `Bounds` applies the sigmoid.
     polypeptides = gene_scores.relu() - GENE_BASELINE
-    return polypeptides @ weights["polypeptide_to_protein"] @ weights["folding"]
+    proteins: Tensor = polypeptides @ weights["polypeptide_to_protein"]
+    return proteins @ weights["folding"]
 
 
 def _switch(selector: Tensor) -> Tensor:

@@ -43,7 +43,8 @@ def learn_field_effects(problem: Problem, weights: Weights, places: pd.DataFrame
     offset = usual_means.mean(axis=0) + 1e-9  # keeps a failed trial from dominating the logarithm
 
     def effects(factors: Values) -> Values:
-        return np.log((field_means(factors) + offset) / (usual_means + offset))
+        ratios: Values = (field_means(factors) + offset) / (usual_means + offset)
+        return np.log(ratios)
 
     slopes = np.stack(
         [effects(usual + NUDGE * one).mean(axis=0) / NUDGE for one in np.eye(len(usual))]

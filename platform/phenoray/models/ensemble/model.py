@@ -123,7 +123,9 @@ class Ensemble(Model[EnsembleSettings]):
     def infer_types(
         self, genotypes: pd.DataFrame, inheritance: TypeInheritance, environments: Environments
     ) -> NDArray[np.object_]:
-        return (self.crop_model() or super()).infer_types(genotypes, inheritance, environments)
+        if crop_model := self.crop_model():
+            return crop_model.infer_types(genotypes, inheritance, environments)
+        return inheritance.likeliest(genotypes)
 
     def crop_model(self) -> "Bistage | None":
         return next(filter(None, (member.crop_model() for member in self.members.values())), None)

@@ -44,7 +44,7 @@ class Equations:
     def solve(self, values: Values, tolerance: float = 1e-6) -> Values:
         """(records, columns) -> (unknowns, columns). All columns descend together."""
         residual = self._transposed @ (values / self._error_sd)
-        solution = np.zeros_like(residual)
+        solution: Values = np.zeros_like(residual)
         direction = self._precondition(residual)
         size = _dot(residual, direction) + 1e-300
         goal = tolerance**2 * np.minimum(size, len(values))
