@@ -12,6 +12,7 @@ from phenoray.errors import InputError
 MOST_BYTES = 1 << 30  # of a table, once unpacked
 MOST_CELLS = 500_000_000
 MOST_COLUMNS = 1_000_000
+_BEST_GZIP_RATIO = 1032
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: cp1252 fits nearly anything
 _DOUBLE_ENDINGS = (".hmp.txt", ".hmp.csv", ".hmp.tsv")
 
@@ -32,15 +33,25 @@ def too_large(file: str, what: str) -> InputError:
 
 def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
     """The content, unpacked if the name ends in `.gz`."""
+    packed = path.suffix.lower() == ".gz"
     try:
-        if path.stat().st_size <= limit:
-            with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+        if path.stat().st_size <= limit and not (packed and _stated_bytes(path) > limit):
+            with (gzip.open if packed else open)(path, "rb") as stream:
                 content: bytes = stream.read(limit + 1)
             if len(content) <= limit:
                 return content
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
-    raise too_large(path.name, f"it holds over {limit >> 20:,} MiB")
+    raise too_large(path.name, f"it holds over {limit >> 20:,} MiB{', or is cut short' * packed}")
+
+
+def _stated_bytes(path: Path) -> int:
+    """What a gzip file's last bytes say that it holds, if that is possible. It may hold more."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(size - 4, 0))
+        stated = int.from_bytes(file.read(), "little")
+    return stated if stated <= size * _BEST_GZIP_RATIO else 0
 
 
 def read_text(path: Path, limit: int = MOST_BYTES) -> str:
