@@ -168,9 +168,9 @@ def test_settings_rename_exclude_and_fill(read, tmp_path):
 
 @pytest.mark.parametrize(
     ("calls", "dosage"),
-    [("0,1,2,", [0, 1, 2, -1]), ("-1,0,1,NA", [0, 1, 2, -1]), ("-1,1,1,-1", [0, 2, 2, 0])],
+    [("0,1,2,", [0, 1, 0, -1]), ("-1,0,1,NA", [0, 1, 0, -1]), ("-1,1,1,-1", [0, 0, 0, 0])],
 )
-def test_marker_codings_give_dosages(read, calls, dosage):
+def test_marker_codings_count_the_rarer_allele(read, calls, dosage):
     markers = read(markers=f"genotype,m.1,M2,m3,m4\n007,{calls}").markers
 
     assert markers.dosage.tolist() == [dosage]

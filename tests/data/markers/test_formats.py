@@ -8,7 +8,6 @@ import pytest
 from data_support import read_files
 from phenoray.data.formats import read_table
 from phenoray.data.markers.matrix import read_matrix
-from phenoray.data.markers.reading import canonical
 from phenoray.data.markers.variants import read_plink, read_vcf
 from phenoray.errors import InputError
 
@@ -18,7 +17,7 @@ VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINF
 
 
 def read_hapmap(path):
-    return read_matrix(read_table(path, {}))[0]
+    return read_matrix(read_table(path, {}))
 
 
 def counts(markers):
@@ -100,7 +99,7 @@ def test_the_same_genotypes_are_the_same_in_every_format(tmp_path, seed):
         (tmp_path / form).mkdir()
         write_markers(form, dosage, tmp_path / form)
         markers = read_files(tmp_path / form, TRIALS).markers
-        found.append(canonical(markers) if form.startswith("by") else markers)
+        found.append(markers)
 
     for markers in found:
         assert (markers.lines.tolist(), markers.names.tolist()) == (sorted(LINES), names)
@@ -145,4 +144,4 @@ def test_plink_needs_its_three_files(tmp_path):
 def test_sequencing_names_are_matched_to_the_trials(tmp_path):
     markers = read_files(tmp_path, TRIALS, markers="taxa,m\n007:C08:6,0\nx:1,2\nNA,2").markers
 
-    assert markers.lines.tolist() == ["007", "x:1", "NA"]
+    assert markers.lines.tolist() == ["007", "NA", "x:1"]

@@ -17,8 +17,8 @@ _ABOUT_MARKER |= {"qccode", "cm", "ref", "alt"}
 _PLACE_IN_NAME = r"(?i)^(?:S|chr)?(\d+[A-D]?|[A-Z]{2}_\d+\.\d)[_:](\d{1,12})(?:[_:][ACGT]+){0,2}$"
 
 
-def read_matrix(table: Table, lines: Collection[str] = ()) -> tuple[Markers, bool]:
-    """The markers as the file has them, and whether it spells their alleles out.
+def read_matrix(table: Table, lines: Collection[str] = ()) -> Markers:
+    """The markers as the file has them.
 
     Where the headings do not show which way round the table is, the trials' `lines` do.
     """
@@ -47,7 +47,7 @@ def read_matrix(table: Table, lines: Collection[str] = ()) -> tuple[Markers, boo
     line_names, marker_names = (others, own) if marker_per_row else (own, others)
 
     calls = Calls(table, kept, marker_per_row=marker_per_row)
-    if letters := calls.are_letters():
+    if calls.are_letters():
         listed = table.text("alleles").str[:1].str.lower()
         dosage = calls.from_letters(listed if marker_per_row else pd.Series("", range(len(kept))))
     else:
@@ -59,7 +59,7 @@ def read_matrix(table: Table, lines: Collection[str] = ()) -> tuple[Markers, boo
         positions = marker_positions(found[0], found[1].astype(float))
     table.meanings = {name: use for name, use in table.meanings.items() if use != "not used"}
     table.meanings[f"{len(kept):,} others"] = "lines" if marker_per_row else "markers"
-    return Markers(line_names, marker_names, dosage, positions), letters
+    return Markers(line_names, marker_names, dosage, positions)
 
 
 def marker_positions(chromosome: pd.Series, position_bp: pd.Series) -> pd.DataFrame | None:

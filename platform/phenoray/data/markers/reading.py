@@ -22,9 +22,9 @@ def read_markers(
 ) -> Markers:
     """From a VCF or PLINK file at `path`, or else from the table. `lines` are the trials'."""
     if path is None:
-        markers, has_alleles = read_matrix(table, {*lines, *aliases})
+        markers = read_matrix(table, {*lines, *aliases})
     else:
-        markers, has_alleles = VARIANT_READERS[split_name(path)[1]](path), True
+        markers = VARIANT_READERS[split_name(path)[1]](path)
     names = table.aliased("", pd.Series(markers.lines), aliases)
     # TASSEL adds the flow cell and the lane, as in B73:C08L7ACXX:6:250048004.
     short = names.str.replace(r":.*", "", regex=True)
@@ -42,7 +42,7 @@ def read_markers(
             f"{some(markers.lines, 3)}. Use the same names, or list `aliases` in data.yaml."
         )
     table.note("", f"lines without markers: {some(absent)}", len(absent))
-    return canonical(markers) if has_alleles else markers
+    return canonical(markers)
 
 
 def canonical(markers: Markers) -> Markers:
