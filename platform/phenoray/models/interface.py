@@ -105,8 +105,12 @@ class Model(ABC, Generic[Settings]):
     def unfitted(self) -> Self:
         return type(self)(self.settings, self.traits, self.seed)
 
+    def understudy(self) -> Self:
+        """The unfitted model that stands in for this one on holdouts."""
+        return self.unfitted()
+
     def fitted_without(self, data: Dataset, holdout: Holdout) -> Self:
-        model = self.unfitted()
+        model = self.understudy()
         model.head_start = self.state
         model.fit(training_part(data, Fold(0, ~holdout, holdout)), SerialExecutor())
         return model

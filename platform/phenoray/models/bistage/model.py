@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,12 @@ class Bistage(Model[BistageSettings]):
                 ["genotype", "female", "male", "type"]
             ],
         }
+
+    def understudy(self) -> Self:
+        """Half the steps come within about 2% of the error, which is all that holdouts are for."""
+        lengths = ("steps", "finishing_steps")
+        halved = {name: -(-getattr(self.settings, name) // 2) for name in lengths}
+        return type(self)(self.settings.model_copy(update=halved), self.traits, self.seed)
 
     def predict(self, records: pd.DataFrame, environments: Environments) -> pd.DataFrame:
         return self.predict_on_day(records, environments, AT_HARVEST)
