@@ -104,7 +104,8 @@ class ClassicalFits:
         """How good each environment is, in standard deviations; 0 if all are alike."""
         centred = self.environment_levels - self.environment_levels.mean()
         alike = centred.var() <= NEGLIGIBLE * self.cells.value.var()
-        return np.zeros_like(centred) if alike else centred / centred.std()
+        index: Values = np.zeros_like(centred) if alike else centred / centred.std()
+        return index
 
     @cached_property
     def _lines(self) -> tuple[int, Values, Values]:

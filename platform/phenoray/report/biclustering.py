@@ -60,7 +60,7 @@ def sections(study: TableStudy, leaders: pd.DataFrame) -> list[Section]:
         "Clusters": f"{counts[0]} × {counts[1]}",
         "Response": study.sweep.response,
     }
-    parts = [
+    parts: list[list[Section]] = [
         [Facts(facts), Paragraphs(*cautions(study))],
         _clusters(study),
         _counts(study),

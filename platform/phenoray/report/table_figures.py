@@ -198,7 +198,7 @@ def _colours(labels: Any) -> Any:
 
 
 def _spread_out(items: Positions, most: int) -> Positions:
-    return items[np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
+    return items.take(np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(np.intp))
 
 
 def _dense(cells: Cells, rows: Positions, columns: Positions) -> Values:

@@ -47,17 +47,19 @@ class Cells:
     def column_counts(self) -> Positions:
         return np.bincount(self.column, minlength=self.shape[1])
 
-    def row_sums(self, value: Values) -> Values:
+    def row_sums(self, value: Values | NDArray[np.bool_]) -> Values:
         return np.bincount(self.row, value, self.shape[0]).astype(np.float64, copy=False)
 
     def column_sums(self, value: Values) -> Values:
         return np.bincount(self.column, value, self.shape[1]).astype(np.float64, copy=False)
 
     def row_means(self) -> Values:
-        return self.row_sums(self.value) / self.row_counts.clip(1)
+        means: Values = self.row_sums(self.value) / self.row_counts.clip(1)
+        return means
 
     def column_means(self) -> Values:
-        return self.column_sums(self.value) / self.column_counts.clip(1)
+        means: Values = self.column_sums(self.value) / self.column_counts.clip(1)
+        return means
 
     @cached_property
     def by_row(self) -> Lines:

@@ -39,7 +39,7 @@ def fit_effects(cells: Cells, row_ridge: float = 0.0, column_ridge: float = 0.0)
         cells.column,
         cells.value - mean,
         1 / np.maximum(cells.row_counts + row_ridge, LEAST_RIDGE),
-        cells.column_counts + float(column_ridge),
+        cells.column_counts.astype(np.float64) + column_ridge,
     )
     return Effects(mean, rows, columns)
 

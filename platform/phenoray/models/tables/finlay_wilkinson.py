@@ -34,7 +34,7 @@ class FinlayWilkinson(TableModel[ModelSettings]):
             scatter = lines.T @ lines + doubt.sum(axis=0) + PRIOR_LINES * prior
             covariance = scatter / (len(lines) + PRIOR_LINES)
             errors = rest.value - Surface(lines, design).at(cells.row, cells.column)
-            noise = (errors @ errors + np.vdot(doubt, information)) / len(cells)
+            noise = float(errors @ errors + np.vdot(doubt, information)) / len(cells)
         return Surface(lines, design).rescaled(1.0, level), {}
 
 

@@ -10,5 +10,5 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compiled once and kept on disk; runs without the GIL; may reorder its sums."""
-    options = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+    options: Any = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
     return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
