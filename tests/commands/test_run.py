@@ -7,6 +7,7 @@ import phenoray
 from phenoray.cli import main
 from phenoray.commands.run import plan_steps
 from phenoray.errors import InputError
+from phenoray.models.registry import MODELS
 from phenoray.runtime import tracking
 
 EXPERIMENTS = Path(__file__).resolve().parents[2] / "experiments"
@@ -91,6 +92,8 @@ def test_a_tracking_store_that_fails_costs_no_result(hybrid_run, tmp_path, monke
         ("steps: [fit, {predict: {days: 3}}]", {}, "'days' is not a setting"),
         ("steps: [predict]", {}, "'run' is needed"),
         ("steps: [simulate, fit]", {}, "makes its own data"),
+        ("steps: [{fit: {name: ../up}}]", {}, "cannot be named"),
+        ("steps: [fit, {predict: {name: fit}}]", {}, "cannot be named"),
         ("steps: [fit]", {"fit.colour": "red"}, "no step has that setting"),
     ],
 )
@@ -116,7 +119,24 @@ def test_set_reaches_one_step_or_all_and_a_models_options():
     assert (fit.data, predict.run) == ("out/simulate", "out/fit")
 
 
-def test_the_maize_experiment_is_well_formed():
-    steps = plan_steps(EXPERIMENTS / "maize-hybrids.yaml", data="maize", changes={}, out="out")
+def test_a_step_may_have_a_name_and_a_folder_within_the_data(experiment):
+    experiment.write_text("[{fit: {name: rice, data: '{data}/rice'}}, predict, fit]")
 
-    assert list(steps) == ["fit", "predict", "select"]
+    steps = plan_steps(experiment, data="s3://b/all?region=x", changes={"rice.seed": 1}, out="out")
+
+    assert list(steps) == ["rice", "predict", "fit"]
+    rice, predict, fit = (settings for _, settings in steps.values())
+    assert (rice.data, rice.seed, predict.run) == ("s3://b/all/rice?region=x", 1, "out/rice")
+    assert fit.data == "s3://b/all?region=x"
+
+
+@pytest.mark.parametrize("file", sorted(EXPERIMENTS.glob("*.yaml")), ids=lambda file: file.stem)
+def test_every_experiment_is_well_formed(file):
+    data = "data" if "--data" in file.read_text() else None
+
+    steps = plan_steps(file, data=data, changes={}, out="out")
+
+    for _, settings in steps.values():
+        models = getattr(settings, "model", [])
+        for text in [models] if isinstance(models, str) else models:
+            assert text.rpartition("=")[2] in MODELS

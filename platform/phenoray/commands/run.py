@@ -1,5 +1,6 @@
 """`phenoray run`: the steps of an experiment file, each in a subfolder of one result."""
 
+import re
 import shutil
 from collections import Counter
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from phenoray.errors import InputError
 from phenoray.runtime.locations import is_remote, within
 
 EXAMPLE = "steps:\n  - fit: {trait: yield_mg_ha}\n  - predict"
+DATA_MARK = "{data}/"  # in a step's `data`: a folder within the experiment's
 
 Steps = dict[str, tuple[Command, dict[str, Any]]]  # by the name of the step's folder
 
@@ -60,7 +62,7 @@ def run(settings: RunSettings, job: Job) -> None:
 def _do_step(job: Job, name: str, command: Command, settings: ResultSettings) -> Result:
     """With a store, a finished step is also kept there, so that another head can resume."""
     folder = job.steps[settings.out] = job.folder / name
-    mark = job.journal().part("finished").part(name)
+    mark = job.journal().part(".finished").part(name)
     copy, in_store = mark.part("files"), is_remote(job.settings.out)
     finished = bool(mark.pieces())
     if finished and in_store and not folder.exists():
@@ -87,7 +89,7 @@ def plan_steps(
 
 
 def _read_experiment(file: Path) -> tuple[object, Steps]:
-    """The file's `data`, and its steps. A command's second step is NAME-2, and so on."""
+    """The file's `data`, and its steps. A command's second unnamed step is COMMAND-2, and so on."""
     label = file.name
     try:
         content = yaml.safe_load(file.read_bytes())
@@ -109,9 +111,15 @@ def _read_experiment(file: Path) -> tuple[object, Steps]:
                 raise InputError(f"{label}: step {number} should look like these:\n{EXAMPLE}")
         if name == "run" or not issubclass(command.settings_class, ResultSettings):
             raise InputError(f"{label}: '{name}' cannot be a step.")
-        uses[name] += 1
         values = {_setting(key): value for key, value in (values or {}).items()}
-        steps[name if uses[name] == 1 else f"{name}-{uses[name]}"] = command, values
+        uses[name] += "name" not in values
+        folder = str(values.pop("name", name if uses[name] == 1 else f"{name}-{uses[name]}"))
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", folder) or folder in steps:
+            raise InputError(
+                f"{label}: step {number} cannot be named '{folder}'. Give it a name of its own, "
+                "of small letters, digits and dashes."
+            )
+        steps[folder] = command, values
     return content.get("data"), steps
 
 
@@ -141,6 +149,7 @@ def _check_steps(
 ) -> dict[str, tuple[Command, ResultSettings]]:
     """Each step takes what it needs from the latest step before it that gives that."""
     planned: dict[str, tuple[Command, ResultSettings]] = {}
+    root = given["data"]
     for name, (command, values) in steps.items():
         if "out" in values:
             raise InputError(f"Step '{name}' cannot have its own `out`: it goes to --out/{name}.")
@@ -148,6 +157,10 @@ def _check_steps(
         taken = {key: value for key, value in given.items() if key in fields and value is not None}
         if "data" in fields and "data" not in taken | values:
             raise InputError(f"Step '{name}' needs data. Name it with --data.")
+        if isinstance(own := values.get("data"), str) and own.startswith(DATA_MARK):
+            if not isinstance(root, str):
+                raise InputError(f"Step '{name}' reads {own}. Name the folder above with --data.")
+            values["data"] = within(root, own.removeprefix(DATA_MARK))
         checked = command.check(taken | values | {"out": within(out, name)})
         assert isinstance(checked, ResultSettings)
         if checked.gives == "data" and given["data"] is not None and not planned:
