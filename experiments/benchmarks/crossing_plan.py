@@ -11,6 +11,12 @@ from phenoray.selection.plan import choose_plan
 
 FEMALES, MALES = 131, 651
 REQUESTS = [(20, 5, 5), (100, 10, 5), (100, 1, 1)]  # crosses, most per female, most per male
+HARDER = [
+    Limits(n=20, min_parents=30),
+    Limits(n=20, min_per_parent=3),
+    Limits(n=100, min_parents=120, max_tested=5, require=["F1 x M1"]),
+    Limits(n=100, min_per_parent=3, max_per_parent=10, min_parents=50),
+]
 
 
 def simulated_crosses() -> pd.DataFrame:
@@ -22,6 +28,7 @@ def simulated_crosses() -> pd.DataFrame:
             "female": [f"F{number}" for number in female],
             "male": [f"M{number}" for number in male],
             "score": general + 0.3 * rng.normal(size=len(male)),
+            "tested": rng.random(len(male)) < 0.3,
         }
     )
 
@@ -49,6 +56,14 @@ def main() -> None:
             f"{n} crosses, at most {per_female} per female and {per_male} per male: "
             f"{middle - start:.2f} s of CPU, against {time.process_time() - middle:.1f} s whole; "
             f"totals {plan.table['score'].sum():.6f} and {optimum:.6f}",
+            flush=True,
+        )
+    for limits in HARDER:
+        start, clock = time.process_time(), time.perf_counter()
+        choose_plan(crosses, limits)
+        print(
+            f"{limits.model_dump(exclude_defaults=True)}: {time.process_time() - start:.2f} s of "
+            f"CPU, {time.perf_counter() - clock:.2f} s by the clock",
             flush=True,
         )
 

@@ -4,7 +4,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
+from decisions import without_figures  # noqa: F401
 from phenoray.cli import main
 from phenoray.models.progeny_mean import ProgenyMean
 
@@ -180,6 +182,74 @@ def test_the_papers_criteria_judge_each_type_on_day_140(typed_run, select, monke
         assert 140 < cross["predicted"] == pytest.approx(cross[f"predicted_{cross['trait']}"])
 
 
+def test_an_index_trades_traits_per_unit_or_per_standard_deviation(run, select):
+    def best(per, height):
+        index = ["--index", "yield_mg_ha=1", "--index", f"height_cm={height}"]
+        return select(run, *index, "--index-per", per, "-n", 1).iloc[0]
+
+    # Each trait is a constant plus the same merit, so the larger weight decides.
+    assert best("sd", -2)[["female", "male"]].tolist() == ["F6", "M5"]
+    top = best("unit", -0.5)
+    assert top[["female", "male", "trait"]].tolist() == ["007", "M1", "yield_mg_ha"]
+    assert top["score"] == pytest.approx(0.5 * (top["predicted"] - 9.47), abs=0.05)
+
+
+def test_bounds_lists_and_checks_and_the_workbook(run, select, tmp_path):
+    (tmp_path / "wanted.csv").write_text("Female;Male\nF6;M5\n=F4;M4\n")
+    options = ["--bound", "height_cm=..202.2", "--require", tmp_path / "wanted.csv"]
+    options += ["--forbid", "F2", "--check", "F5 x M4", "--check", "F3/M2"]
+
+    plan = select(run, "--trait", "yield_mg_ha", "-n", 6, *options)
+
+    assert plan["predicted_height_cm"].max() <= 202.2
+    assert {("F6", "M5"), ("'=F4", "M4")} <= set(zip(plan["female"], plan["male"], strict=True))
+    assert "F2" not in set(plan["female"])
+    assert set(plan["check"]) == {"F3 × M2"}
+    np.testing.assert_allclose(plan["margin"], plan["margin_over_F3 × M2"])
+    # A progeny mean passes on half of each parent's merit.
+    np.testing.assert_allclose(plan["margin_over_F5 × M4"] - plan["margin"], 2.1 / 2, atol=0.05)
+    book = CalamineWorkbook.from_path(tmp_path / "plan.workbook.xlsx", load_merged_cells=False)
+    heading, *rows = book.get_sheet_by_name("Plan").to_python()
+    sheet = pd.DataFrame(rows, columns=heading)
+    assert sheet["female"].tolist() == plan["female"].str.lstrip("'").tolist()
+    np.testing.assert_allclose(sheet["predicted"], plan["predicted"])
+
+
+def test_the_target_is_a_site_an_environment_or_a_cluster(run, select, tmp_path, monkeypatch):
+    own = ProgenyMean.predict
+
+    def reversed_in_the_south(self, records, environments):
+        values = own(self, records, environments)
+        return values.mask(records["environment"] == "south-1", 300 - values, axis=0)
+
+    monkeypatch.setattr(ProgenyMean, "predict", reversed_in_the_south)
+    (tmp_path / "found").mkdir()
+    (tmp_path / "found/environments.csv").write_text("environment,cluster\nnorth-1,1\nsouth-1,2\n")
+
+    def best(*options):
+        return select(run, "--trait", "yield_mg_ha", "-n", 1, *options).loc[0, "female"]
+
+    assert best("--target", "north") == "007"
+    assert best("--biclusters", tmp_path / "found", "--cluster", 2) == "F6"
+
+
+def test_parents_can_change_without_a_new_fit(run, select, tmp_path):
+    (tmp_path / "now.csv").write_text("line,available\n007,no\n")
+    plan = select(run, "--trait", "yield_mg_ha", "-n", 1, "--parents", tmp_path / "now.csv")
+    assert plan.loc[0, ["female", "male"]].tolist() == ["F2", "M1"]
+
+
+def test_close_relatives_are_not_crossed(select, tmp_path):
+    calls = np.random.default_rng(0).choice([0, 2], (11, 40))
+    calls[6, :36], calls[6, 36:] = calls[0, :36], 2 - calls[0, 36:]  # M1 is nearly 007
+    markers = pd.DataFrame(calls).add_prefix("snp").assign(line=[*FEMALES, *MALES])
+    run, options = fitted(tmp_path, trials(), markers=markers), ["--trait", "yield_mg_ha", "-n", 1]
+
+    assert select(run, *options).loc[0, "relatedness"] == 0.9
+    capped = select(run, *options, "--max-relatedness", 0.8)
+    assert capped.loc[0, ["female", "male"]].tolist() == ["F2", "M1"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -194,6 +264,18 @@ def test_the_papers_criteria_judge_each_type_on_day_140(typed_run, select, monke
         ("-n 2 --trait yield_mg_ha --type grain", "no type 'grain'"),
         ("-n 2 --trait yield_mg_ha --day 90", "Only a crop model"),
         ("-n 2 --paper-criteria", "no `type` column"),
+        ("-n 2 --index yield_mg_ha=1 --index lodging_pct=1", "Write lodging_pct=-1"),
+        ("-n 2 --trait yield_mg_ha --bound oil=1..2", "does not predict 'oil'"),
+        ("-n 2 --trait yield_mg_ha --bound height_cm=200", "expected LOW..HIGH"),
+        ("-n 2 --trait yield_mg_ha --check F2xM9", "no line or cross 'M9'"),
+        ("-n 2 --trait yield_mg_ha --target nort", "Did you mean 'north'"),
+        ("-n 2 --trait yield_mg_ha --cluster 1", "needs `--biclusters`"),
+        ("-n 2 --trait yield_mg_ha --max-relatedness 0.5", "fitted with markers"),
+        ("-n 2 --trait yield_mg_ha --score bad-year", "past weather, and there is none"),
+        (
+            "-n 2 --trait yield_mg_ha --require 007xM1 --bound height_cm=..202",
+            "together: no crosses outside the bound on height_cm (at most 202); 007 × M1 is req",
+        ),
     ],
 )
 def test_a_mistake_is_explained_and_leaves_nothing(run, tmp_path, capsys, options, message):

@@ -163,3 +163,69 @@ def test_equal_scores_still_give_a_plan():
 def test_an_impossible_request_says_why(limits, message):
     with pytest.raises(InputError, match=message):
         choose_plan(factorial("ABCD", "ABCD"), limits)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_least_numbers_variety_and_lists_match_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(ilp, "BATCH", 1)
+    rng = np.random.default_rng(seed)
+    crosses = factorial("ABCD", "WXYZ", seed).assign(tested=rng.random(16) < 0.4)
+    n, per_female, per_parent, variety, tested = map(int, rng.integers(1, [6, 3, 3, 7, 4]))
+
+    def allowed(plan):
+        females = Counter(cross.female for cross in plan if cross.female != "A")
+        lines = Counter(line for cross in plan for line in cross[:2])
+        return (
+            min(females.values(), default=9) >= per_female
+            and all(per_parent <= count <= 3 for line, count in lines.items() if line != "A")
+            and 1 <= lines["A"] <= 2
+            and len(lines) >= variety
+            and sum(cross.tested for cross in plan) <= tested
+            and ("B", "X") not in [cross[:2] for cross in plan]
+        )
+
+    plans = filter(allowed, combinations(crosses.itertuples(index=False), n))
+    best = max(plans, key=lambda plan: sum(cross.score for cross in plan), default=None)
+    limits = Limits(
+        n=n,
+        min_per_female=per_female,
+        min_per_parent=per_parent,
+        max_per_parent=3,
+        use={"A": "1..2"},
+        min_parents=variety,
+        max_tested=tested,
+        forbid=["X x B", "B*X"],
+    )
+
+    if best is None:
+        with pytest.raises(InputError, match="No plan meets"):
+            choose_plan(crosses, limits)
+    else:
+        assert set(pairs(choose_plan(crosses, limits))) == {cross[:2] for cross in best}
+
+
+def test_quotas_hold_and_required_crosses_make_room_for_their_type():
+    crosses = factorial("ABC", "UVWXYZ")
+    crosses["type"] = crosses["female"].map({"A": "grain", "B": "forage", "C": "dual"})
+    limits = Limits(n=8, quota={"grain": 4}, require=["BxU", "BxV", "BxW"], max_per_parent=6)
+
+    counts = choose_plan(crosses, limits).table["type"].value_counts()
+
+    assert counts.to_dict() == {"grain": 4, "forage": 3, "dual": 1}
+    with pytest.raises(InputError, match="3 in all; a quota of 4 grain"):
+        choose_plan(crosses, Limits(n=3, quota={"grain": 4}))
+
+
+@pytest.mark.parametrize(
+    ("limits", "message"),
+    [
+        ({"min_parents": 7}, r"together: 3 crosses; at least 7 different parents\."),
+        ({"require": ["AxW"], "forbid": ["A"]}, r"that are forbidden; A × W is required\."),
+        ({"min_per_male": 2, "max_per_male": 2}, "3 crosses; at most 2 per male; at least 2"),
+        ({"min_per_parent": 2}, "3 crosses; at least 2 per female and 2 per male"),
+        ({"use": {"Q": "1.."}}, "no line 'Q'"),
+    ],
+)
+def test_a_clash_names_its_limits_and_no_others(limits, message):
+    with pytest.raises(InputError, match=message):
+        choose_plan(factorial("ABCD", "WXYZ"), Limits(n=3, max_per_female=3, **limits))

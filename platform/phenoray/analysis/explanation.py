@@ -26,7 +26,9 @@ class Physiology:
 
     trenotypes: pd.DataFrame  # `parent_shares`, `effect`, `known_pct` and `pinned_down`
     days: pd.DataFrame  # `environment`, `day`, `date`, `CURVES`, and each stress's cost
-    peer_curves: pd.DataFrame  # by day, the quartiles of `CURVES` in the first environment
+    typical: str  # the environment with the median biomass
+    peer_curves: pd.DataFrame  # by day, the quartiles of `CURVES` there
+    windless: int  # environments in which wind was not measured
     hours: pd.DataFrame | None
 
 
@@ -98,7 +100,11 @@ def _physiology(
     days.insert(0, "environment", planting.index[season])
     days.insert(2, "date", planting.to_numpy()[season] + pd.to_timedelta(days["day"] - 1, "D"))
 
-    grown = population.head(PEERS_GROWN).assign(environment=plots.names[0])
+    by_biomass = days.groupby("environment")["biomass_dry_mg_ha"].last().sort_values()
+    typical = by_biomass.index[len(by_biomass) // 2]
+    grown = population.head(PEERS_GROWN).assign(environment=typical)
     others = daily_table(model.curves(grown, environments), CURVES)
     quartiles = others.groupby("day").quantile(np.array([0.25, 0.75])).unstack()
-    return Physiology(table, days, quartiles, plots.hours(planting) if hourly else None)
+    windless = int((np.ptp(plots.weather.wind_m_s, axis=1) == 0).all(axis=1).sum())
+    hours = plots.hours(planting) if hourly else None
+    return Physiology(table, days, typical, quartiles, windless, hours)

@@ -21,7 +21,7 @@ from phenoray.commands.choices import (
 )
 from phenoray.commands.inputs import load_run
 from phenoray.commands.job import Job
-from phenoray.commands.predict import grid_folder
+from phenoray.commands.predict import grid_environments, grid_folder
 from phenoray.commands.results import HIDDEN, RECORD_FILE, read_record
 from phenoray.commands.settings import Location, Source
 from phenoray.data.dataset import Dataset, Environments
@@ -164,7 +164,9 @@ def _grid_made(
     traits = sorted(criteria.needed(settings))
     grid = grid_folder(job, predictor, made=made, day=criteria.day, traits=traits)
     if record := read_record(str(grid)):
-        if source := record["settings"]["environments"]:
+        environments = grid_environments(grid, predictor)
+        source = record["settings"]["environments"]
+        if source and fitted.data.environments.weather is not None:
             environments = _other_environments(job, source)
         old, new = (Grid.of(each.data, environments) for each in (fitted, predictor))
         if (
@@ -192,7 +194,7 @@ def _new_grid(
     request = predictions.Request(
         predictor, environments, criteria.day, sorted(criteria.needed(settings))
     )
-    predictions.write_grid(request, grid, folder, settings.workers)
+    predictions.write_grid(request, grid, folder, job.demand(settings.workers))
     return folder
 
 
@@ -219,8 +221,8 @@ def _other_environments(job: Job, source: str) -> Environments:
         return read_environments(job.fetch(source))
     except InputError as error:
         raise InputError(
-            f"These predictions are for the environments in {source}, which are needed to weight "
-            f"their sites. {error}"
+            f"These predictions are for the environments in {source}, whose weather is needed to "
+            f"predict the checks. {error}"
         ) from None
 
 

@@ -61,7 +61,7 @@ class ExplanationReport:
     def sections(self) -> list[Section]:
         found, data = self._found, self._predictor.data
         genotype = pd.DataFrame([found.genotype])
-        trust = Trust.of(self._predictor, found.trait, self._direction or "up").like(genotype)
+        trust = Trust.of(self._predictor, found.trait, self._direction or "up").like(genotype, data)
         new = not tested(genotype[["genotype"]], data).all()
         sections: list[Section] = [
             *map(Lead, self.answers()),
@@ -85,6 +85,7 @@ class ExplanationReport:
         varying = physiology.trenotypes.dropna(subset="known_pct")
         varying = varying.sort_values("effect", key=abs, ascending=False)
         fixed = physiology.trenotypes.index.difference(varying.index)
+        windless = physiology.windless
         rows = min(len(found.weights), MOST_ENVIRONMENTS)
         return [
             *sections,
@@ -110,7 +111,8 @@ class ExplanationReport:
             Heading("Growth"),
             Figure(
                 partial(self._draw_growth, physiology),
-                f"In {found.weights.index[0]}, against the middle half of the population "
+                f"In {physiology.typical}, a middling environment, against the middle half "
+                "of the population "
                 "there. Thin "
                 "lines are its other environments. days.csv has the values.",
                 (WIDTH_INCHES, 3.2),
@@ -120,7 +122,9 @@ class ExplanationReport:
                 partial(self._draw_costs, physiology),
                 f"How much more {self._label.words} it would have had without that day's "
                 "heat above "
-                "the crop's threshold, thirst, or wind. Point at a day for its value.",
+                "the crop's threshold, thirst, or wind. Point at a day for its value."
+                + f" Wind was not measured in {windless} environments, so it costs nothing there."
+                * (windless > 0),
                 (WIDTH_INCHES, 1.6 + 0.16 * rows),
             ),
             self._costliest_days(physiology),
@@ -202,7 +206,7 @@ class ExplanationReport:
         ]
 
     def _draw_growth(self, physiology: Physiology, canvas: "Canvas") -> list[Points]:
-        marks, first = [], self._found.weights.index[0]
+        marks, first = [], physiology.typical
         ends = physiology.days.drop_duplicates("environment", keep="last")
         for axes, name in zip(canvas.subplots(1, len(DRAWN_CURVES)), DRAWN_CURVES, strict=True):
             own = physiology.days.pivot(index="day", columns="environment", values=name)
@@ -240,6 +244,10 @@ class ExplanationReport:
             if axes is not row[0]:
                 axes.set_yticks([])
         canvas.colorbar(
-            row[-1].images[0], ax=row[-1], label=self._label.named("Cost of the day"), extend="both"
+            row[-1].images[0],
+            ax=row[-1],
+            label=self._label.named("Cost of the day"),
+            extend="both",
+            aspect=40,
         )
         return marks

@@ -29,7 +29,8 @@ METHOD = [
     "The chance of beating the check is for one trial, side by side, with field noise and the "
     "model's out-of-fold error. 50% means no difference.",
     "Other dates, densities, warmth and drought rest on the model's physiology. No trial tested "
-    "them, and warming leaves carbon dioxide, pests and disease as they were.",
+    "them, and warming leaves carbon dioxide, pests and disease as they were. An ensemble "
+    "responds less than its crop model alone, since some members ignore them.",
 ]
 
 
@@ -54,7 +55,8 @@ class OutlookReport:
 
     def sections(self) -> list[Section]:
         outlook, data = self._outlook, self._predictor.data
-        trust = Trust.of(self._predictor, outlook.trait, outlook.goal.direction).like(self._usual)
+        trust = Trust.of(self._predictor, outlook.trait, outlook.goal.direction)
+        trust = trust.like(outlook.risks, data)
         new = not tested(self._usual[["genotype"]], data).all()
         facts = {
             "Sites": self._seasons["site"].nunique(),
@@ -72,7 +74,8 @@ class OutlookReport:
             self._table(self._usual, [], f"{self._label}, {self._scenarios[0]}, over the sites."),
             Figure(
                 self._draw_years,
-                "Each small dot is one site in one past year's weather.",
+                "Each small dot is one site in one past year's weather, moved so that every "
+                "site's mean lies on the large dot.",
                 (WIDTH_INCHES, 1.2 + 0.25 * rows),
             ),
         ]
@@ -168,7 +171,9 @@ class OutlookReport:
             np.arange(len(top)),
             pd.Index(top["genotype"]).get_indexer(years["genotype"]),
         )
-        axes.plot(years["predicted"], year_rows, ".", color="0.65", label="One site and year")
+        at_site = years.groupby(["genotype", "site"])["predicted"].transform("mean")
+        centred = years["predicted"] - at_site + top["predicted"].to_numpy()[year_rows]
+        axes.plot(centred, year_rows, ".", color="0.65", label="One site and year")
         axes.plot(top["bad_year"], rows, "D", color=COLOURS[5], label="Bad year")
         axes.plot(top["predicted"], rows, "o", color=COLOURS[0], markersize=8, label="Mean")
         for last in top.groupby("type").size().cumsum().iloc[:-1]:
@@ -181,7 +186,7 @@ class OutlookReport:
             f"{self._label.amount(row.predicted, self._decimals)}"
             for row in years.itertuples()
         ]
-        return [Points(axes, years["predicted"], year_rows, texts)]
+        return [Points(axes, centred, year_rows, texts)]
 
     def _draw_scenarios(self, canvas: "Canvas") -> list[Cells]:
         axes, top = canvas.subplots(), self._drawn()

@@ -15,6 +15,7 @@ Every string is shown as plain text, never as markup. A figure's `draw` may retu
 import base64
 import io
 import json
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
 from phenoray.report.cells import column_texts, is_number, value_text
 from phenoray.report.hover import Cells, Points
@@ -176,6 +178,7 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["with_code"] = _with_code
     page = templates.get_template("page.html").render(
         title=title,
         sections=[(type(section).__name__, section) for section in sections],
@@ -185,3 +188,8 @@ def write_page(
     path.write_text(page, encoding="utf-8")
     for number, figure in enumerate((s for s in sections if figures and isinstance(s, Figure)), 1):
         figure.save(path.with_name(f"figure-{number}"))
+
+
+def _with_code(text: str) -> Markup:
+    """Messages are shared with the terminal, where a setting or a file stands in backticks."""
+    return Markup(re.sub(r"`([-\w .]+)`", r"<code>\1</code>", escape(text)))

@@ -33,9 +33,7 @@ _HEADINGS = {
     "tested": "Tested",
     "type_inferred": "Type inferred",
     "female_records": "Female records",
-    "female_sites": "Female sites",
     "male_records": "Male records",
-    "male_sites": "Male sites",
     "records": "Records",
     "sites": "Sites",
     "relatedness": "Parents alike",
@@ -50,9 +48,12 @@ class PlanReport:
         self.choices = [*plan.choices, *notes, *plan.caveats]
         self._noun = "crosses" if predictor.data.has_crosses else "lines"
         self.title = "Crossing plan" if predictor.data.has_crosses else "Selected lines"
-        named = plan.table.assign(type=identified(plan.table)["type"])
+        named = plan.table.assign(**identified(plan.table))
         self._trusts = [
-            (Trust.of(predictor, trait, plan.criteria.goal.direction).like(own), own)
+            (
+                Trust.of(predictor, trait, plan.criteria.goal.direction).like(own, predictor.data),
+                own,
+            )
             for trait, own in named.groupby("trait")
         ]
 
@@ -169,11 +170,12 @@ class PlanReport:
             headings[name]: decimals_for(shown[name], 3) for name in shown.select_dtypes(float)
         }
         decimals |= dict.fromkeys(amounts.values(), decimals_for(chosen["predicted"], 3))
+        decimals[amounts["margin"]] += 1
         decimals |= {_HEADINGS["beats_check_pct"]: 0, _HEADINGS["relatedness"]: 2}
         return Table(
             shown.rename(columns=headings),
             f"Predicted {label.words}, against the check {chosen['check'].iloc[0]}. One new trial "
-            "result should fall in the interval 9 times in 10. Records and sites count the trials "
+            "result should fall in the interval 9 times in 10. Records count the trials "
             "behind each line.",
             decimals=decimals,
             title=kind.capitalize(),
@@ -186,5 +188,9 @@ def by_type(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 
 def parent_use(table: pd.DataFrame) -> pd.DataFrame:
     uses = pd.DataFrame({f"As {role}": table[role].value_counts() for role in ROLES})
-    uses = uses.fillna(0).astype(int).rename_axis("Line").sort_index()
-    return uses.iloc[(-uses.sum(axis=1)).argsort(kind="stable")].reset_index()
+    uses = uses.fillna(0).astype(int).sort_index()
+    uses = uses.iloc[(-uses.sum(axis=1)).argsort(kind="stable")]
+    for count in ("records", "sites"):
+        by_line = pd.concat(table.set_index(role)[f"{role}_{count}"] for role in ROLES)
+        uses[f"Trial {count}"] = by_line.groupby(level=0).first()
+    return uses.reset_index(names="Line")

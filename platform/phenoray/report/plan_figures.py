@@ -35,8 +35,8 @@ class PlanFigures:
         first = f"The first {each} of each type" if len(top) < len(self._chosen) else "The plan"
         return Figure(
             partial(self._draw_traits, top),
-            f"{first}, by rank. Bars hold one new trial result 9 times in 10; most of their width "
-            "is the season's, which all entries share. Dashed lines are the checks.",
+            f"{first}, by rank. A bar holds one new trial result 9 times in 10, so it includes "
+            "field noise. Dashed lines are the checks.",
             (WIDTH_INCHES, 1.3 + 0.23 * len(top)),
         )
 
@@ -55,7 +55,8 @@ class PlanFigures:
         if "female" not in self._plan.table:
             return []
         caption = (
-            "Every eligible cross, with the best parents first (left), and that corner close up, "
+            "Predictions for every eligible cross, with the best parents first (left), and "
+            "that corner close up, "
             "with the plan's crosses ringed (right). Blank crosses are not eligible, or of another "
             "type. Point at a cell for its name."
         )
@@ -131,8 +132,10 @@ class PlanFigures:
         return means - means.mean() + self._plan.tested_means[kind]
 
     def _draw_heat_maps(self, canvas: "Canvas") -> list[Points | Cells]:
+        from matplotlib.ticker import MaxNLocator
+
         marks: list[Points | Cells] = []
-        grid = canvas.subplots(len(self._by_type), 2, squeeze=False, width_ratios=[2, 3])
+        grid = canvas.subplots(len(self._by_type), 2, squeeze=False, width_ratios=[4, 5])
         for (whole, corner), (kind, chosen) in zip(grid, self._by_type.items(), strict=True):
             eligible, label = self._plan.eligible, self._label(kind)
             eligible = eligible[eligible["type"] == kind]
@@ -142,17 +145,14 @@ class PlanFigures:
             ]
             table = eligible.pivot(index="female", columns="male", values="predicted")
             table = table.loc[order[0], order[1]]
-            style = {"vmin": table.min(axis=None), "vmax": table.max(axis=None)}
-            marks.append(heat_map(whole, table, CROSS_SIGN, label.unit, **style))
+            marks.append(heat_map(whole, table, CROSS_SIGN, label.unit))
             whole.set(xticks=[], yticks=[], title=kind)
             whole.set(ylabel=f"{len(order[0]):,} females", xlabel=f"{len(order[1]):,} males")
             near = [
                 lines[lines.isin(pd.concat([chosen[role], lines.to_series()]).unique()[:most])]
                 for lines, role, most in zip(order, ("female", "male"), CLOSE_UP, strict=True)
             ]
-            marks.append(
-                heat_map(corner, table.loc[near[0], near[1]], CROSS_SIGN, label.unit, **style)
-            )
+            marks.append(heat_map(corner, table.loc[near[0], near[1]], CROSS_SIGN, label.unit))
             for axes, lines, size in ((whole, order, 3), (corner, near, 9)):
                 y, x = (
                     lines[n].get_indexer(chosen[role]) for n, role in enumerate(("female", "male"))
@@ -169,9 +169,8 @@ class PlanFigures:
                     clip_on=False,
                     in_layout=False,
                 )
-            canvas.colorbar(
-                corner.images[0], ax=corner, label=f"Predicted {label.named(label.words)}", pad=0.01
-            )
+                key = axes.inset_axes((1.02, 0.0, 0.035, 1.0))
+                canvas.colorbar(axes.images[0], key, label=str(label), ticks=MaxNLocator(4))
         return marks
 
     def _draw_environments(self, canvas: "Canvas") -> list[Cells]:

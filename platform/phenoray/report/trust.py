@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 # The least r within a trial for each verdict.
 VERDICTS = {
-    0.6: "Good: the ranking can carry the choice, with trials to confirm it.",
-    0.35: "Moderate: good for a shortlist, but trial them before you commit.",
-    -1.0: "Weak: better than chance, but only a first screen.",
+    0.6: "Trust is high: the ranking can carry the choice, with trials to confirm it.",
+    0.35: "Trust is moderate: good for a shortlist, but run trials before you commit.",
+    -1.0: "Trust is low: the ranking beats chance, but serves only as a first screen.",
 }
 NO_SKILL = "Unproven: the held-out trials do not show that the ranking beats chance."
 BENCHMARK = "Progeny mean"
@@ -30,7 +30,7 @@ BENCHMARK = "Progeny mean"
 def verdict(trust: Trust, noun: str, *, untested: bool) -> str:
     """The accuracy and the gain for genotypes this new, in three sentences."""
     scores, in_new_seasons = trust.headline(untested=untested)
-    who = f"{noun} that it had never seen" if untested else f"{noun} known from other trials"
+    who = f"untested {noun}" if untested else f"{noun} known from other trials"
     if not scores["trials"]:
         return (
             f"Unproven: no trial had {FEWEST_TO_RANK} {noun} as new as these to hold out, so the "
@@ -42,9 +42,10 @@ def verdict(trust: Trust, noun: str, *, untested: bool) -> str:
     share = "" if np.isnan(scores["gain_pct"]) else f" ({scores['gain_pct']:.0f}%)"
     decimals = decimals_for(scores["gain"], digits=2)
     return (
-        f"{rating if scores['r'] > scores['r_doubt'] else NO_SKILL} On {who}"
-        f"{', in seasons that it had never seen' if in_new_seasons else ''}, the model ranked "
-        f"{label.words} with r = {scores['r']:.2f}{doubt} in {count} trial{'s' * (count > 1)}. The "
+        f"{rating if scores['r'] > scores['r_doubt'] else NO_SKILL} For {who}"
+        f"{' in new seasons' if in_new_seasons else ''}, the model ranked "
+        f"{label.words} with r = {scores['r']:.2f}{doubt} in {count} held-out "
+        f"trial{'s' * (count > 1)}. The "
         f"tenth that it picked really beat the trial's mean by "
         f"{label.amount(scores['gain'], decimals)}{share}; picking by progeny means gained "
         f"{label.amount(scores['benchmark_gain'], decimals)}."

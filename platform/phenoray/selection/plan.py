@@ -181,7 +181,9 @@ def _shares(available: pd.Series, n: int, quotas: dict[str, int], required: pd.S
             counts[max(open_types, key=lambda name: (-counts[name], room[name], name))] += 1
     if sum(counts.values()) != n:
         asked = [f"a quota of {count} {name}" for name, count in quotas.items()]
-        raise impossible([f"{n} in all", *asked, *[f"{required.sum()} required"] * required.any()])
+        raise impossible(
+            [f"{n} in all", *asked, *[f"{required.sum()} required"] * bool(required.any())]
+        )
     return pd.Series(counts)
 
 

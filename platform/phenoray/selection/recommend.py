@@ -97,7 +97,7 @@ def recommend(
         f"The weights are per {per}, and the index is 0 for the mean of the type."
         if criteria.index
         else f"Each is scored by {_METHODS_IN_WORDS[request.score]}.",
-        *(f"Each has a predicted {name} of {span}." for name, span in request.bound.items()),
+        *(f"Each one's predicted {name} is {span}." for name, span in request.bound.items()),
         *plan.choices,
     ]
     caveats = _caveats(plan.table.assign(**table.filter(["relatedness"])), request, data)

@@ -80,7 +80,7 @@ class Replay:
             else:
                 short.append(site)
         lacking = (
-            f"fewer than {FEWEST_YEARS} years of weather cover the whole season ({scenario}) at "
+            f"fewer than {FEWEST_YEARS} years of weather cover the whole season at "
             f"{some(short, 12)}"
         )
         if short and (sites or not tables):
@@ -88,6 +88,9 @@ class Replay:
         if short:
             self.notes.append(f"Some sites are left out: {lacking}.")
         self.environments = Environments(pd.concat(tables), pd.concat(weathers, ignore_index=True))
+        irrigated = self.environments.table.query("irrigated == 1")["site"].unique()
+        if scenario.drier_pct and len(irrigated):
+            self.notes.append(f"Rain matters little at the irrigated sites: {some(irrigated, 12)}.")
 
     def require_response(self, predictor: Predictor) -> None:
         """A model that gives every year the same value would promise a season without risk."""
@@ -194,8 +197,6 @@ class Replay:
         water = weather.filter(["rain_mm", "soil_moisture_pct"]).notna().to_numpy().any()
         if wetness != 1 and not water:
             raise InputError(f"The weather of '{site}' has no rain, so it cannot be made drier.")
-        if wetness != 1 and seasons["irrigated"].iloc[0] == 1:
-            self.notes.append(f"{site} is irrigated, so rain matters little there.")
         weather = weather.copy()
         for name in weather.filter(["temperature_c", "tmin_c", "tmax_c", "soil_temperature_c"]):
             weather[name] += warmer_c

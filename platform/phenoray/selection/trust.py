@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from phenoray.data.dataset import Dataset, parent_lines
 from phenoray.evaluation.folds import inner_holdouts
 from phenoray.evaluation.metrics import environment_sums, metrics_from_sums
 from phenoray.models.interface import ModelSettings, rehearse
@@ -48,12 +49,12 @@ class Trust:
         trial = table.groupby(["environment", "type", "new_season"]).ngroup()
         return cls(trait, direction, table.assign(trial=trial))
 
-    def like(self, chosen: pd.DataFrame) -> "Trust":
+    def like(self, chosen: pd.DataFrame, data: Dataset) -> "Trust":
         """The records of the types of `chosen`, with parents that were grown if theirs were."""
         table = self.held_out[self.held_out["type"].isin(chosen["type"])]
-        behind = ["female_records", "male_records"]
-        if behind[0] in chosen and (chosen[behind] > 0).all(axis=None):
-            table = table[(table[behind] > 0).all(axis=1)]
+        grown = pd.concat(parent_lines(data.trials.dropna(subset=self.trait))).unique()
+        if data.has_crosses and pd.concat(parent_lines(chosen)).isin(grown).all():
+            table = table[(table[["female_records", "male_records"]] > 0).all(axis=1)]
         return Trust(self.trait, self.direction, table)
 
     def headline(self, *, untested: bool) -> tuple[dict[str, float], bool]:
@@ -91,7 +92,9 @@ class Trust:
                 f"{prefix}gain_pct": 100 * gain / mean if mean > 0 else np.nan,
                 f"{prefix}rmse": metrics_from_sums(sums.sum().to_frame().T)["rmse"].item(),
             }
-        doubt = stdtrit(len(ranked) - 1, 0.975) * ranked["r"].sem()
+        # A few trials may agree by luck, so they count as scattering at least as chance would.
+        variance = np.maximum(ranked["r"].var(), (1 / (ranked["records"] - 1)).mean())
+        doubt = stdtrit(len(ranked) - 1, 0.975) * np.sqrt(variance / max(len(ranked), 1))
         return scores | {"trials": len(ranked), "r_doubt": doubt}
 
 
