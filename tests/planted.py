@@ -4,10 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
+import torch
 
 from phenoray.data.dataset import Markers
 from phenoray.data.folder import dataset_from_frames
 
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
 TRAIT = "flowering_days"
 PLANTED_MARKER, PLANTED_FACTOR, PLANTED_DAY = "M7", "tmax_c", 9
 
@@ -84,3 +88,12 @@ def planted_trials(lines=80, markers=24, environments=8, records=400, seed=0):
     return with_markers(
         dataset_from_frames(trials.assign(**{TRAIT: value}), places, weather), dosage
     )
+
+
+def as_frames(data):
+    """The trials and the markers, as a user would give them."""
+    markers = pd.DataFrame(data.markers.dosage, data.markers.lines, data.markers.names)
+    return {
+        "trials": data.trials[["environment", "genotype", TRAIT]],
+        "markers": markers.reset_index(names="genotype"),
+    }

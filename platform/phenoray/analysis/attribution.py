@@ -25,24 +25,33 @@ Maps = NDArray[np.float32]  # (images, 6 rows, columns)
 
 
 def saliency(network: Network, images: Images) -> Maps:
-    """The prediction's steepest slope among a pixel's colours, in the trait's unit."""
+    """The prediction's steepest slope among a pixel's colours, times that pixel's usual spread.
+
+    That is in the trait's unit, so markers and weather compare however each was coloured.
+    """
     method = Saliency(network)
     slopes = [method.attribute(batch.requires_grad_()) for batch in in_batches(images, network)]
-    return torch.cat(slopes).amax(dim=1).cpu().numpy()
+    return (torch.cat(slopes).amax(dim=1) * network.pixel_spreads).cpu().numpy()
 
 
 @torch.no_grad()
 def score_cam(network: Network, images: Images) -> Maps:
-    """From 0 to 1 in each image: where the feature maps lie that keep its predicted class.
+    """From 0 to 1 in each half of an image: where the feature maps lie that keep its class.
 
-    The maps are those of the first convolution. After pooling, a pixel mixes four markers or days.
+    The maps are those of the first convolution: after pooling, a pixel mixes four markers or days.
+    Each half is mapped with the other at its mean, or markers would spill onto the first day.
     """
     scorer, maps = _ClassScores(network), []
+    columns = torch.arange(network.mean_image.shape[-1], device=network.mean_image.device)
+    is_marker = columns < images.markers.shape[-1]
     with ScoreCAM(scorer, network.feature_maps, batch_size=512) as method:
         for batch in in_batches(images, network):
-            scores = scorer(batch - network.mean_image)
-            maps += method(scores.argmax(dim=1).tolist())
-    return torch.cat(maps).nan_to_num().cpu().numpy()
+            whole = torch.zeros_like(batch[:, 0])
+            for half in (is_marker, ~is_marker):
+                scores = scorer((batch - network.mean_image) * half)
+                whole += method(scores.argmax(dim=1).tolist())[0].nan_to_num() * half
+            maps.append(whole)
+    return torch.cat(maps).cpu().numpy()
 
 
 METHODS = {"saliency": saliency, "score_cam": score_cam}

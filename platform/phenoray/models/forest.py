@@ -18,6 +18,7 @@ from phenoray.data.dataset import Dataset, Environments, distinct_genotypes, pos
 from phenoray.genetics.forests import ForestShape, grow_forest
 from phenoray.models.executor import Executor, Range, Space
 from phenoray.models.features.markers import (
+    LeastMarkers,
     MarkerModel,
     MarkerSettings,
     choose_markers,
@@ -31,15 +32,17 @@ Values = NDArray[np.float64]
 PERIOD_DAYS = 20
 PENALTIES = np.geomspace(0.1, 100, 7)  # on weather scaled to a total variance of 1
 PRIOR_RECORDS = 5  # a small trial's spread is drawn toward the common one, as by so many records
+SET_OFFERS = 3  # a selected marker is offered to splits so many times as often as a spare one
 BATCH_RECORDS = 65_536
 
 
 class ForestSettings(MarkerSettings):
+    least_markers: LeastMarkers = 150
     periods: int = Field(default=4, ge=1, le=36, description="Of 20 days each, from planting.")
-    trees: int = Field(default=200, ge=1, le=100_000)
+    trees: int = Field(default=300, ge=1, le=100_000)
     depth: int = Field(default=16, ge=1, le=64)
     least_leaf: int = Field(default=2, ge=1, description="Records in a leaf.")
-    column_share: float = Field(default=0.33, gt=0, le=1, description="Drawn at each split.")
+    column_share: float = Field(default=0.25, gt=0, le=1, description="Drawn at each split.")
 
 
 class Forest(MarkerModel[ForestSettings]):
@@ -102,14 +105,18 @@ class Forest(MarkerModel[ForestSettings]):
         """(environments, 2, periods): mean day length and temperature, over the days measured."""
         days = daily_factors(environments, names, range(self.settings.periods * PERIOD_DAYS))
         both = np.stack([days[:, 0], (days[:, 1] + days[:, 2]) / 2], axis=1)
-        by_period = np.ma.masked_invalid(both.reshape(len(names), 2, -1, PERIOD_DAYS))
+        by_period = np.ma.masked_invalid(
+            both.reshape(len(names), 2, self.settings.periods, PERIOD_DAYS)
+        )
         means: Values = by_period.mean(axis=-1, dtype=np.float64).filled(np.nan)
         return means
 
 
 def _genotype_columns(state: State, genotypes: pd.DataFrame) -> NDArray[np.float32]:
     types = genotypes["type"].to_numpy()[:, None] == np.array(state["types"], dtype=object)
-    return np.hstack([chosen_dosages(state["markers"], genotypes), types[:, 1:]])
+    offers = np.where(state["markers"]["in_set"], SET_OFFERS, 1)
+    dosages = chosen_dosages(state["markers"], genotypes).repeat(offers, axis=1)
+    return np.hstack([dosages, types[:, 1:]])
 
 
 def _levels_and_spreads(values: pd.Series, environment: pd.Series) -> pd.DataFrame:

@@ -53,7 +53,8 @@ def explanation_sections(explanation: Explanation, environments: int) -> list[Se
         f"{METHOD_NAMES[method]} {r:.2f}" for method, r in explanation.shuffled_correlations.items()
     )
     texts = [
-        "Saliency is the prediction's slope on a pixel. Score-CAM, from 0 to 1, is where the "
+        "Saliency is the prediction's slope on a pixel, times the pixel's usual spread. "
+        "Score-CAM, from 0 to 1 among the markers and again in the weather, is where the "
         "feature maps lie that keep a record in its predicted class. Grey pixels are masked.",
         f"With the weights shuffled, the pixels' order keeps this rank correlation: {kept}."
         " The nearer to 1, the more a map shows the image and its edges, and not what was learnt.",
@@ -79,8 +80,8 @@ def explanation_sections(explanation: Explanation, environments: int) -> list[Se
         Paragraphs(f"Predicted {record['predicted']:.4g}, {observed}."),
         Figure(
             partial(draw_image, explanation),
-            "Its image. Dosages 0, 1 and 2 are red, green and blue. Scaled weather is red above "
-            "the training mean and blue below it.",
+            "Its image, brightened. Dosages 0, 1 and 2 are red, green and blue. Scaled weather "
+            "is red above the training mean and blue below it.",
             size,
         ),
     ]
@@ -120,7 +121,7 @@ def draw_image(explanation: Explanation, figure: Canvas) -> None:
     pixels, table = explanation.image[0].transpose(1, 2, 0), explanation.of_record
     shown = np.zeros(pixels.shape[:2], dtype=bool)
     shown[table["row"], table["column"]] = table["saliency"].notna()
-    _draw_halves(figure, table, np.dstack([pixels.clip(0, 1), shown]))
+    _draw_halves(figure, table, np.dstack([np.sqrt(pixels), shown]))
 
 
 def draw_map(table: pd.DataFrame, method: str, figure: Canvas) -> None:

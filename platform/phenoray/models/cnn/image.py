@@ -17,7 +17,7 @@ Encoding = Literal["scaled", "paper"]
 
 ROWS = len(FACTORS)
 BYTE = 255
-MOST_DEVIATIONS = 3.0  # a cloudburst, or a climate unlike all in training, is held to this
+FULL_COLOUR_DEVIATIONS = 4.0  # a cloudburst, or a climate unlike all in training, is held to this
 
 
 def marker_pixels(dosages: NDArray[np.float32]) -> Pixels:
@@ -44,7 +44,7 @@ def weather_pixels(
     """What was not measured is black, as is what no training environment had.
 
     `paper` is equation 5, in shares of a byte: it drops fractions, and wraps at 255. `scaled` has
-    red above the training mean and blue below it, in standard deviations.
+    red above the training mean and blue below it.
     """
     factors = np.where(scaling["seen"], factors, np.nan)
     if encoding == "paper":
@@ -52,7 +52,7 @@ def weather_pixels(
         colours = [wraps / BYTE, factors <= 0, rest / BYTE]
     else:
         score = (factors - scaling["mean"][:, None]) / scaling["spread"][:, None]
-        colours = [np.clip(sign * score, 0, MOST_DEVIATIONS) for sign in (1, 0, -1)]
+        colours = [np.clip(sign * score / FULL_COLOUR_DEVIATIONS, 0, 1) for sign in (1, 0, -1)]
     return np.nan_to_num(np.stack(colours, axis=1)).astype(np.float32)
 
 

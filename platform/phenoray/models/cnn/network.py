@@ -8,18 +8,24 @@ from collections import OrderedDict
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import ndtr
 from torch import Tensor, nn
 from torch.nn import functional
 
 from phenoray.models.cnn.image import ROWS
 from phenoray.models.cnn.settings import CnnSettings
 
+NORMAL_SPAN = 2.3  # classes are as large as equal slices of a bell curve, out to so many deviations
 ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU, "tanh": nn.Tanh}
 
 
 def class_edges(values: NDArray[np.float64], classes: int) -> NDArray[np.float64]:
-    """The upper limits of all classes but the last. Classes are of like size, and none is empty."""
-    edges = np.unique(np.quantile(values, np.arange(1, classes) / classes, method="lower"))
+    """The upper limits of all classes but the last. None is empty.
+
+    As in the paper the outer classes are small, since no prediction can pass their means.
+    """
+    scores = np.linspace(-NORMAL_SPAN, NORMAL_SPAN, classes + 1)[1:-1]
+    edges = np.unique(np.quantile(values, ndtr(scores), method="lower"))
     return edges[edges < values.max()]
 
 
@@ -27,6 +33,7 @@ class Network(nn.Module):
     """Two rounds of convolution and pooling, then two dense layers."""
 
     mean_image: Tensor
+    pixel_spreads: Tensor  # in training, for explanations
     class_means: Tensor
 
     def __init__(self, settings: CnnSettings, columns: int, classes: int) -> None:
@@ -51,6 +58,7 @@ class Network(nn.Module):
         )
         self.layers = nn.Sequential(layers)
         self.register_buffer("mean_image", torch.zeros(3, ROWS, columns))
+        self.register_buffer("pixel_spreads", torch.zeros(ROWS, columns))
         self.register_buffer("class_means", torch.zeros(classes))
 
     @property

@@ -18,16 +18,16 @@ class CnnSettings(MarkerSettings):
     first_filters: int = Field(default=10, ge=1, le=512)
     second_filters: int = Field(default=50, ge=1, le=512)
     hidden_units: int = Field(default=45, ge=1, le=4096)
-    activation: Literal["relu", "elu", "tanh"] = "relu"
+    activation: Literal["relu", "elu", "tanh"] = "elu"
     batch_norm: bool = Field(default=True, description="It adds no parameters.")
     head: HeadName = "ordinal"
     classes: int = Field(default=15, ge=2, le=200)
 
-    epochs: int = Field(default=30, ge=1, le=10_000)
+    epochs: int = Field(default=25, ge=1, le=10_000)
     batch_size: int = Field(default=64, ge=2)
     learning_rate: float = Field(default=0.01, gt=0, le=1)
-    weight_decay: float = Field(default=0.1, ge=0)
-    marker_dropout: float = Field(default=0.2, ge=0, lt=1, description="Hidden in training.")
+    weight_decay: float = Field(default=0.7, ge=0)
+    marker_dropout: float = Field(default=0.25, ge=0, lt=1, description="Hidden in training.")
 
     @property
     def days(self) -> range:

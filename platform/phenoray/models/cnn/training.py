@@ -40,6 +40,9 @@ def train(
     mean_image = torch.cat([usual_markers, weather.mean(dim=0)], dim=-1)
     network = new_network(settings, mean_image.shape[-1], len(edges) + 1, seed).to(device)
     network.mean_image.copy_(mean_image)
+    departures = markers - usual_markers, weather - weather.mean(dim=0)
+    variances = torch.cat([half.square().mean(dim=0) for half in departures], dim=-1)
+    network.pixel_spreads.copy_(variances.sum(dim=0).sqrt())
     network.class_means.copy_(torch.tensor(np.bincount(classes, values) / np.bincount(classes)))
 
     # Drawn on the CPU, so that a seed gives the same batches on any device.

@@ -1,7 +1,7 @@
 """The markers that a model uses: selected from its training data alone, and only once."""
 
 import hashlib
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,14 @@ from phenoray.models.interface import Model, ModelSettings, State
 
 REMEMBERED_SELECTIONS = 64
 
+LeastMarkers = Annotated[
+    int, Field(ge=0, le=500, description="A smaller set is topped up with the next best.")
+]
+
 
 class MarkerSettings(ModelSettings):
     marker_set: Literal["union", "cross"] = "union"
-    least_markers: int = Field(
-        default=90, ge=0, le=500, description="A smaller set is topped up with the next best."
-    )
+    least_markers: LeastMarkers = 90  # the size of the paper's union set
 
 
 Settings = TypeVar("Settings", bound=MarkerSettings)
@@ -54,6 +56,7 @@ def choose_markers(data: Dataset, trait: str, settings: MarkerSettings, seed: in
         )
     count = len(markers.names)
     ranking = _ranking(data, trait, seed) if count > settings.least_markers else None
+    in_set = []
     if ranking is None:  # all of them, or an even spread if there is too little data to choose
         columns = np.linspace(0, count - 1, min(count, settings.least_markers)).astype(np.intp)
     else:
@@ -61,9 +64,11 @@ def choose_markers(data: Dataset, trait: str, settings: MarkerSettings, seed: in
         # A marker in tight linkage with a better one would add little.
         spare = ranking[~chosen].sort_values("leads", ascending=False, kind="stable")
         extra = spare.index[: max(settings.least_markers - chosen.sum(), 0)]
-        columns = np.sort([*ranking.index[chosen], *extra]).astype(np.intp)
+        in_set = list(ranking.index[chosen])
+        columns = np.sort([*in_set, *extra]).astype(np.intp)
     return {
         "names": list(markers.names[columns]),
+        "in_set": np.isin(columns, in_set),  # the others only top it up
         "lines": markers.lines.tolist(),
         "dosage": markers.dosage[:, columns],
         "mean": pd.DataFrame(calls.at(columns)).mean().fillna(1.0).to_numpy(np.float32),

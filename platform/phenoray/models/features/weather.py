@@ -40,7 +40,7 @@ def daily_factors(
         daily = _by_day(weather[weather[key].isin(places)], key)
         wanted = pd.MultiIndex.from_arrays([np.repeat(places, len(days)), dates.ravel()])
         values = daily.reindex(wanted).to_numpy(np.float32)
-        factors[:, 1:] = values.reshape(len(table), len(days), -1).transpose(0, 2, 1)
+        factors[:, 1:] = values.reshape(len(table), len(days), len(FACTORS) - 1).transpose(0, 2, 1)
     return factors
 
 
