@@ -8,6 +8,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from phenoray.data.dataset import Product
+from phenoray.data.yaml_text import load_yaml
 from phenoray.errors import InputError
 
 PRESETS = resources.files("phenoray.crop") / "presets"
@@ -71,7 +72,7 @@ def load_crop(name: str) -> Crop:
             "or give the path of a preset file."
         )
     try:
-        return Crop.model_validate(yaml.safe_load(source.read_bytes()))
+        return Crop.model_validate(load_yaml(source.read_bytes()))
     except (yaml.YAMLError, ValidationError) as error:
         raise InputError(f"{name} is not a crop preset: {error}") from None
 

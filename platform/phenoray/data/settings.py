@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 from zoneinfo import available_timezones
 
 import yaml
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from phenoray.data.dataset import Product
 from phenoray.data.files import read_text
 from phenoray.data.headings import column_key
+from phenoray.data.yaml_text import load_yaml
 from phenoray.errors import InputError
 
 SETTINGS_FILE = "data.yaml"
@@ -101,26 +102,10 @@ def check_settings(given: object, *, crop: str | None = None) -> DataSettings:
         ) from None
 
 
-class _PlainLoader(yaml.BaseLoader):
-    """Leaves every value as text, so that 007 and NO stay names."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # a few of them can stand for billions of values
-            raise yaml.YAMLError(f"line {self.line + 1} has a YAML alias. Write the value out.")
-        return super().compose_node(parent, index)
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            line = node.start_mark.line + 1
-            raise yaml.YAMLError(f"a key comes twice, from line {line} on. Keep one.")
-        return mapping
-
-
 def read_settings(path: Path, *, crop: str | None = None) -> DataSettings:
     try:
         text = read_text(path, MOST_SETTINGS_BYTES) if path.is_file() else ""
-        given = yaml.load(text, _PlainLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+        given = load_yaml(text, as_text=True)
+    except yaml.YAMLError as error:
         raise InputError(f"{path} cannot be read: {error}") from None
     return check_settings(given or {}, crop=crop)
