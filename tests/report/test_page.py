@@ -32,6 +32,11 @@ def test_names_stay_text_in_every_kind_of_section(tmp_path):
     assert page.count("&lt;b&gt;&#34;A&amp;B&#34;") == 11
 
 
+def test_a_setting_in_backticks_is_shown_as_code(tmp_path):
+    page = page_text(tmp_path, [Paragraphs("Give `--crop`, not `<i>`.")])
+    assert "Give <code>--crop</code>, not `&lt;i&gt;`." in page
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_figure_keeps_names_in_any_script():
     assert "郑58" in Figure(lambda figure: figure.suptitle("郑58"), "").svg().decode()

@@ -45,7 +45,7 @@ class ExplanationReport:
         row = found.traits.loc[found.trait]
         kind = f"{genotype['type']} " if genotype["type"] else ""
         text = (
-            f"{self._name} has a predicted {self._label.words} of "
+            f"{self._name} has its {self._label.words} predicted at "
             f"{self._amount(row['value'], '')}: "
             f"{self._amount(row['value'] - row['population'])} against the tested {kind}entries, "
             f"and above {row['percentile']:.0f}% of them."
@@ -135,7 +135,8 @@ class ExplanationReport:
 
     def _in_the_crop_model(self, physiology: Physiology) -> str:
         table = physiology.trenotypes.dropna(subset="known_pct")
-        sign = -1 if self._direction == "down" else 1
+        row = self._found.traits.loc[self._found.trait]
+        sign = 1 if row["value"] >= row["population"] else -1
         largest = table.loc[(sign * table["effect"]).nlargest(3).index]
         reasons = [
             f"{'higher' if row.value > row.population else 'lower'} {Label.of(row.Index).words} "
@@ -146,7 +147,7 @@ class ExplanationReport:
         means = self._found.weights @ totals
         costs = [f"{name.lower()} {self._amount(-means[key])}" for key, name in COSTS.items()]
         return (
-            f"The crop model credits it with {', '.join(reasons)}. In an average season, the "
+            f"The crop model puts that down to {', '.join(reasons)}. In an average season, the "
             f"weather changes its {self._label.words} by: {', '.join(costs)}."
         )
 

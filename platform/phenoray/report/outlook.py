@@ -124,7 +124,7 @@ class OutlookReport:
             texts.append(
                 f"{kind.capitalize() + ': ' if kind else ''}{best['genotype']} holds up "
                 "best, with a "
-                f"{self._label.words} of {mean} on average and {bad} in a bad year{odds}."
+                f"{self._label.words} at {mean} on average and {bad} in a bad year{odds}."
             )
         return texts
 

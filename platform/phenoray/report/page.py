@@ -19,7 +19,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -112,6 +112,7 @@ class Figure:
     draw: "Callable[[matplotlib.figure.Figure], object]"
     caption: str
     size_inches: tuple[float, float] = (9.0, 4.0)
+    stamp: str = ""  # in a corner, so that it stays with a figure that is saved
 
     def svg(self) -> bytes:
         return self._drawn[0]
@@ -135,7 +136,8 @@ class Figure:
         with self._blank() as figure:
             marks, image = self.draw(figure), io.BytesIO()
             # Laid out once here: `savefig` would draw the whole figure an extra time for it.
-            ConstrainedLayoutEngine().execute(figure)
+            if figure.axes:
+                ConstrainedLayoutEngine().execute(figure)
             figure.set_layout_engine(None)
             figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
         marks = marks if isinstance(marks, list) else []
@@ -159,7 +161,9 @@ class Figure:
         }
         with matplotlib.rc_context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            yield matplotlib.figure.Figure(figsize=self.size_inches, layout="constrained")
+            figure = matplotlib.figure.Figure(figsize=self.size_inches, layout="constrained")
+            figure.text(0.002, 0.004, self.stamp, color="0.45", size="x-small", va="bottom")
+            yield figure
 
 
 Section = Lead | Heading | Paragraphs | Bullets | Links | Facts | Table | Figure
@@ -169,7 +173,10 @@ def write_page(
     path: Path, title: str, sections: Iterable[Section], *, simulated: bool, figures: bool = False
 ) -> None:
     """With `figures`, each is also saved beside the page, as figure-N.png and figure-N.svg."""
-    sections = list(sections)
+    sections = [
+        replace(each, stamp="Simulated data") if simulated and isinstance(each, Figure) else each
+        for each in sections
+    ]
     headings = {n: each.text for n, each in enumerate(sections) if isinstance(each, Heading)}
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("phenoray.report"),
@@ -192,4 +199,4 @@ def write_page(
 
 def _with_code(text: str) -> Markup:
     """Messages are shared with the terminal, where a setting or a file stands in backticks."""
-    return Markup(re.sub(r"`([-\w .]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([-\w .]+)`", r"<code>\1</code>", str(escape(text))))

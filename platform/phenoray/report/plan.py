@@ -15,6 +15,7 @@ from phenoray.selection.eligibility import ROLES
 from phenoray.selection.recommend import Recommendation
 from phenoray.selection.trust import Trust
 
+MOST_OTHER_TRAITS = 3  # more would not fit a laptop's window
 # Columns in the unit of the trait that was selected for, and the others.
 _AMOUNTS = {
     "predicted": "Predicted",
@@ -31,7 +32,6 @@ _HEADINGS = {
     "score": "Score",
     "beats_check_pct": "Beats check (%)",
     "tested": "Tested",
-    "type_inferred": "Type inferred",
     "female_records": "Female records",
     "male_records": "Male records",
     "records": "Records",
@@ -62,7 +62,20 @@ class PlanReport:
         first = f"{'Make' if self._noun == 'crosses' else 'Keep'} these {len(table):,} {self._noun}"
         if others:
             counts = ", ".join(f"{len(own)} {name}" for name, own in by_type(table))
-            return f"{first}: {counts}. Each type is ranked on its own."
+            if table["trait"].nunique() > 1:
+                return f"{first}: {counts}. Each type is ranked on its own trait."
+            label, margins = (
+                Label.of(table["trait"].iloc[0]),
+                table.groupby("type")["margin"].mean(),
+            )
+            least, most = (
+                label.amount(end, decimals_for(margins, 2), "+")
+                for end in margins.agg(["min", "max"])
+            )
+            return (
+                f"{first}: {counts}. Against their checks, their predicted {label.words} averages "
+                f"from {least} to {most}, by type."
+            )
         label, decimals = Label.of(chosen["trait"].iloc[0]), decimals_for(chosen["predicted"], 3)
         lead = chosen["predicted"].mean() - self._eligible(kind).mean()
         return (
@@ -161,22 +174,24 @@ class PlanReport:
         others = {
             f"predicted_{name}": str(Label.of(name)) for name in self._plan.means if name != trait
         }
+        more = " The workbook has more traits." * (len(others) > MOST_OTHER_TRAITS)
+        others = dict(list(others.items())[:MOST_OTHER_TRAITS])
         headings = dict(list(_HEADINGS.items())[:5]) | amounts | _HEADINGS | others
-        silent = [
-            name for name in ("flag", "type_inferred") if name in chosen and not any(chosen[name])
-        ]
+        silent = ["flag"] * (not any(chosen["flag"]))
         shown = chosen.drop(columns=silent).filter(headings).dropna(axis=1, how="all")
         decimals = {
             headings[name]: decimals_for(shown[name], 3) for name in shown.select_dtypes(float)
         }
         decimals |= dict.fromkeys(amounts.values(), decimals_for(chosen["predicted"], 3))
-        decimals[amounts["margin"]] += 1
+        decimals[amounts["margin"]] = max(
+            decimals[amounts["margin"]], decimals_for(chosen["margin"], 2)
+        )
         decimals |= {_HEADINGS["beats_check_pct"]: 0, _HEADINGS["relatedness"]: 2}
         return Table(
             shown.rename(columns=headings),
             f"Predicted {label.words}, against the check {chosen['check'].iloc[0]}. One new trial "
             "result should fall in the interval 9 times in 10. Records count the trials "
-            "behind each line.",
+            f"behind each line.{more}",
             decimals=decimals,
             title=kind.capitalize(),
         )

@@ -1,5 +1,6 @@
 """The figures of a crossing plan, after figures 8 to 14 of Ni et al. (2025)."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 MOST_DRAWN = 30  # rows of the figure of traits
 MOST_TRAITS = 5
-CLOSE_UP = (14, 22)  # parents along the short and the long side
+CLOSE_UP = (12, 18)  # females and males
 ELITE = COLOURS[5]
 
 
@@ -60,7 +61,7 @@ class PlanFigures:
             "with the plan's crosses ringed (right). Blank crosses are not eligible, or of another "
             "type. Point at a cell for its name."
         )
-        return [Figure(self._draw_heat_maps, caption, (WIDTH_INCHES, 3.7 * len(self._by_type)))]
+        return [Figure(self._draw_heat_maps, caption, (WIDTH_INCHES, 3.3 * len(self._by_type)))]
 
     def environments(self) -> list[Figure]:
         if self._plan.predictions["environment"].nunique() < 2:
@@ -114,7 +115,9 @@ class PlanFigures:
             panels(canvas, len(self._by_type)), self._by_type.items(), strict=True
         ):
             observed = self._adjusted_means(kind)
-            height = axes.hist(observed.round(6), bins=30, color="0.78")[0].max(initial=1)  # type: ignore[union-attr]
+            counts, edges = np.histogram(observed.round(6), bins=30)  # rounding error has no bins
+            axes.stairs(counts, edges, fill=True, color="0.78")
+            height = counts.max(initial=1)
             axes.vlines(chosen["predicted"], 0, height, ELITE, "dashed", linewidth=0.9)
             tops = np.full(len(chosen), height)
             axes.plot(chosen["predicted"], tops, "v", color=ELITE)
@@ -148,8 +151,9 @@ class PlanFigures:
             marks.append(heat_map(whole, table, CROSS_SIGN, label.unit))
             whole.set(xticks=[], yticks=[], title=kind)
             whole.set(ylabel=f"{len(order[0]):,} females", xlabel=f"{len(order[1]):,} males")
+            best = pd.concat([chosen, eligible.nlargest(math.prod(CLOSE_UP), "score")])
             near = [
-                lines[lines.isin(pd.concat([chosen[role], lines.to_series()]).unique()[:most])]
+                lines[lines.isin(best[role].unique()[:most])]
                 for lines, role, most in zip(order, ("female", "male"), CLOSE_UP, strict=True)
             ]
             marks.append(heat_map(corner, table.loc[near[0], near[1]], CROSS_SIGN, label.unit))

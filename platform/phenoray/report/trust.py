@@ -39,16 +39,20 @@ def verdict(trust: Trust, noun: str, *, untested: bool) -> str:
     label, count = Label.of(trust.trait), int(scores["trials"])
     rating = next(text for least, text in VERDICTS.items() if scores["r"] >= least)
     doubt = "" if np.isnan(scores["r_doubt"]) else f" ± {scores['r_doubt']:.2f}"
-    share = "" if np.isnan(scores["gain_pct"]) else f" ({scores['gain_pct']:.0f}%)"
-    decimals = decimals_for(scores["gain"], digits=2)
+    decimals, typed = decimals_for(scores["gain"], digits=2), trust.held_out["type"].nunique() > 1
+
+    def gain(prefix: str) -> str:
+        amount, share = label.amount(scores[f"{prefix}gain"], decimals), scores[f"{prefix}gain_pct"]
+        if np.isnan(share):
+            return amount
+        return f"{share:z.0f}%" if typed else f"{amount} ({share:z.0f}%)"  # types differ in scale
+
     return (
         f"{rating if scores['r'] > scores['r_doubt'] else NO_SKILL} For {who}"
-        f"{' in new seasons' if in_new_seasons else ''}, the model ranked "
-        f"{label.words} with r = {scores['r']:.2f}{doubt} in {count} held-out "
-        f"trial{'s' * (count > 1)}. The "
-        f"tenth that it picked really beat the trial's mean by "
-        f"{label.amount(scores['gain'], decimals)}{share}; picking by progeny means gained "
-        f"{label.amount(scores['benchmark_gain'], decimals)}."
+        f"{' in new seasons' * in_new_seasons}, the model ranked {label.words}"
+        f"{' within type' * typed} with r = {scores['r']:.2f}{doubt} in {count} held-out "
+        f"test{'s' * (count > 1)}. The tenth that it picked really beat the trial's mean by "
+        f"{gain('')}; picking by progeny means gained {gain('benchmark_')}."
     )
 
 

@@ -88,12 +88,13 @@ def recommend(
         others.loc[chosen["genotype"]].reset_index(drop=True).add_prefix("predicted_")
     )
 
+    sites = places["site"].nunique()
     per = "standard deviation of the predictions" if request.index_per == "sd" else "unit"
     choices = [
         f"Selected for {criteria}.",
         f"Predictions are averaged over {len(places):,} "
         f"{'replayed seasons' if replayed else 'environments'} at "
-        f"{places['site'].nunique():,} sites, with {request.weights} weighted equally.",
+        f"{sites:,} site{'s' * (sites > 1)}, with {request.weights} weighted equally.",
         f"The weights are per {per}, and the index is 0 for the mean of the type."
         if criteria.index
         else f"Each is scored by {_METHODS_IN_WORDS[request.score]}.",
