@@ -23,12 +23,12 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, patience_s=600):
+def wait_for(condition, patience_s=600, every_s=0.05):
     """The condition's first true value."""
     deadline_s = time.monotonic() + patience_s
     while not (value := condition()):
         assert time.monotonic() < deadline_s, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(every_s)
     return value
 
 

@@ -13,7 +13,7 @@ def add_flags(parser: ArgumentParser, settings_class: type[Settings]) -> None:
     fields = settings_class.model_fields
     for name in sorted(fields, key=lambda name: name in ResultSettings.model_fields):
         field = fields[name]
-        if name == "device" and "workers" not in fields:
+        if name == "device" and not {"workers", "experiment"} & fields.keys():
             continue
         if is_positional(field):
             parser.add_argument(name, metavar=name.upper(), help=_help(field))

@@ -144,7 +144,11 @@ class Job:
         with destination.workspace() as workspace, self._scratch_in(workspace):
             if finished is not None:
                 return self._reuse(finished)
-            self._take_over(destination, workspace)
+            try:
+                self._take_over(destination, workspace)
+            except OSError as error:
+                raise ResourceError(f"Cannot write {self._parameters['out']}: {error}") from None
+            destination.keeps_workspace = True  # until it is known that nothing there is of use
             try:
                 function(settings, self)
                 if self._executors:
@@ -253,7 +257,6 @@ class Job:
             self._tag_inputs()
             self.tracking.end("FAILED" if isinstance(error, Exception) else "KILLED")
         journal = self._leftovers.journal
-        destination.keeps_workspace = True
         with suppress(OSError):  # the store may be what failed
             # Putting a mistake right changes the work, though not an experiment's earlier steps.
             is_new = self._leftovers.work_s is None

@@ -47,7 +47,7 @@ def source_hash(path: Path) -> str:
         with suppress(InputError):  # the command's own reading will name the fault
             found = find_sources(path, wanted, None)[0]
             return _hash_of([source.hashes() for name in sorted(found) for source in found[name]])
-    return ""
+    return _hash_of([file_hash(file) for file in sorted(filter(Path.is_file, path.iterdir()))])
 
 
 def _hash_of(value: object) -> str:

@@ -6,7 +6,7 @@ import os
 import secrets
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, nullcontext
 from functools import cache
 from logging.handlers import RotatingFileHandler
 from typing import Any
@@ -89,8 +89,10 @@ def connect() -> None:
 def session() -> Iterator[None]:
     """Connect for a piece of work. Ctrl-C disconnects, which ends all of this driver's workers."""
     try:
-        connect()
-        yield
+        # Nodes on one machine share a job's folder, and each unpacks it afresh under the driver.
+        with chdir(home_folder()) if RAY_JOB_VARIABLE in os.environ else nullcontext():
+            connect()
+            yield
     except KeyboardInterrupt:
         ray.shutdown()
         raise

@@ -93,10 +93,9 @@ class RayExecutor:
         work = self._work(name)
         kept = work.journal.pieces()
         _mention_kept(work, len(kept), 1)
-        result: Arrays
         if kept:
-            result, curve = kept[0]
-            for metrics, step in curve:
+            result: Arrays = kept[0][0]
+            for metrics, step in kept[0][1]:
                 self.report(metrics, step)
             return result
         from phenoray.runtime.train import train_workers

@@ -75,9 +75,9 @@ def _join(**meeting: Any) -> None:
 
 
 def _join_through_ray(meeting: str) -> None:
-    import torch
+    from torch.distributed import Store  # type: ignore[attr-defined]
 
-    class RayStore(torch.distributed.Store):
+    class RayStore(Store):
         """As much of a store as Gloo needs to swap addresses."""
 
         def set(self, key: str, value: Any) -> None:

@@ -28,6 +28,7 @@ PATIENCE = {
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
 }
+QUIET = {"MLFLOW_LOGGING_LEVEL": "ERROR", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 
 Status = Literal["FINISHED", "FAILED", "KILLED"]
 
@@ -139,7 +140,7 @@ def metric_name(name: str) -> str:
 
 def configure_mlflow() -> None:
     """MLflow reads these when it is imported."""
-    for variable, value in (OFFLINE | PATIENCE | {"MLFLOW_LOGGING_LEVEL": "ERROR"}).items():
+    for variable, value in (OFFLINE | PATIENCE | QUIET).items():
         os.environ.setdefault(variable, value)
 
 

@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import ray.train
 from ray.experimental import internal_kv
+from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
+from ray.train.v2.api.config import FailureConfig, RunConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.placement_group import placement_group, remove_placement_group
 
@@ -159,10 +161,10 @@ def _fit(work: Work, load: Any, share: Share, on_report: Callable[[Metrics, int]
             use_gpu=share.gpus > 0,
             resources_per_worker={"CPU": share.cores, "GPU": share.gpus},
         ),
-        run_config=ray.train.RunConfig(
+        run_config=RunConfig(
             name=work.name,
             storage_path=work.journal.location,
-            failure_config=ray.train.FailureConfig(controller_failure_limit=0),
+            failure_config=FailureConfig(controller_failure_limit=0),
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
         ),
     )
@@ -175,13 +177,29 @@ def _fit(work: Work, load: Any, share: Share, on_report: Callable[[Metrics, int]
                 bar.update(max(step - bar.n, 0))
             work.tick()
 
-        result: Arrays = attend(trainer.fit, relay).return_value
+        fitted: Any = attend(trainer.fit, relay)
+    result: Arrays = fitted.return_value
     return result
+
+
+class _Gathered(FixedScalingPolicy):
+    """For workers whose room has been found already."""
+
+    def after_controller_start(self, train_run_context: Any) -> None:
+        pass
+
+    def _maybe_send_resource_request(self) -> None:
+        pass
 
 
 class _Trainer(DataParallelTrainer):
     """Starts fewer helper processes, of 200 MB and two seconds each: none to hand out Ray datasets,
-    and, where Ray ends with the driver anyway, none to clean up after a driver that was killed."""
+    none to ask for nodes, and, where Ray ends with the driver anyway, none to clean up after a
+    driver that was killed."""
+
+    def _initialize_and_run_controller(self, **parts: Any) -> Any:
+        parts["scaling_policy"] = _Gathered(self.scaling_config)
+        return super()._initialize_and_run_controller(**parts)
 
     def _create_default_callbacks(self) -> list[Any]:
         unused = ["DatasetsCallback"] + ["PlacementGroupCleanerCallback"] * has_own_ray()

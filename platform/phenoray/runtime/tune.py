@@ -1,8 +1,10 @@
 """Pieces of work and searches, as Ray Tune trials. Each goes into the journal as it finishes."""
 
+import sys
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import ray
@@ -132,6 +134,7 @@ def _run_trials(
     on_losses: Callable[[dict[str, Choice], list[float]], None] | None = None,
     **search: Any,
 ) -> None:
+    _import_tensorboard_writer()
     with session():
         share = survey().for_pieces(work.demand, count)
         work.journal.leave_probe()
@@ -160,6 +163,16 @@ def _run_trials(
             raise InputError(trial.metrics[MISTAKE])
     if trials.errors:
         raise trials.errors[0]
+
+
+def _import_tensorboard_writer() -> None:
+    """Left to Tune, it would bring in PyTorch, for the sake of a type hint."""
+    if "torch" not in sys.modules:
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            import_module("tensorboardX")
+        finally:
+            del sys.modules["torch"]
 
 
 class _StopOnMistake(tune.Stopper):
