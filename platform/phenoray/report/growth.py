@@ -1,7 +1,7 @@
 """Growth curves by plant type, after figure 7 of Ni et al. (2025)."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from phenoray.models.predictor import Predictor
 from phenoray.report.hover import Points
@@ -38,7 +38,7 @@ def growth_sections(predictor: Predictor) -> list[Section]:
 def _draw(curves: "TypeCurves", canvas: "Canvas") -> list[Points]:
     marks, outputs = [], curves.bands.groupby("output", sort=False)
     for axes, (output, bands) in zip(canvas.subplots(1, len(outputs)), outputs, strict=True):
-        lines = {}
+        lines: dict[str, Any] = {}
         for number, (kind, band) in enumerate(bands.groupby("type")):
             colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
             axes.fill_between(band["day"], band["25%"], band["75%"], color=colour, alpha=0.2, lw=0)

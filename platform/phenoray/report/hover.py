@@ -41,11 +41,12 @@ class Cells:
         rows, columns = self.table.shape
         values = self.table.to_numpy(dtype=np.float64)
         rounded = values.round(decimals_for(values, digits=3)).astype(object)
+        rounded[~np.isfinite(values)] = None
         return {
             "corners": _in_image(self.axes, [-0.5, columns - 0.5], [-0.5, rows - 0.5]),
             "rows": [f"{name}{self.joint}" for name in self.table.index],
             "columns": [str(name) for name in self.table.columns],
-            "values": np.where(np.isfinite(values), rounded, None).tolist(),
+            "values": rounded.tolist(),
             "unit": self.unit,
         }
 

@@ -123,7 +123,7 @@ class OutlookReport:
             )
             texts.append(
                 f"{kind.capitalize() + ': ' if kind else ''}{best['genotype']} holds up "
-                "best, with a "
+                "best, with "
                 f"{self._label.words} at {mean} on average and {bad} in a bad year{odds}."
             )
         return texts

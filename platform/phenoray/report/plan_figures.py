@@ -56,10 +56,9 @@ class PlanFigures:
         if "female" not in self._plan.table:
             return []
         caption = (
-            "Predictions for every eligible cross, with the best parents first (left), and "
-            "that corner close up, "
-            "with the plan's crosses ringed (right). Blank crosses are not eligible, or of another "
-            "type. Point at a cell for its name."
+            "Left: the prediction for every eligible cross, with the best parents first. Right: "
+            "the parents of the best crosses, with the plan ringed. Blank crosses are not "
+            "eligible, or of another type. Point at a cell for its name."
         )
         return [Figure(self._draw_heat_maps, caption, (WIDTH_INCHES, 3.3 * len(self._by_type)))]
 

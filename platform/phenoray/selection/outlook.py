@@ -76,8 +76,10 @@ class Outlook:
             outside = (weather["outside_training"] != "").groupby(weather["site"]).sum()
             risk["years_outside_training"] = risk["site"].map(outside)
             risk["flag"] = risk["genotype"].map(table.groupby("genotype")["flag"].max())
-            for tables, new in ((risks, risk), (years, table), (seasons, weather)):
-                tables.append(new.assign(scenario=str(replay.scenario)))
+            scenario = str(replay.scenario)
+            risks.append(risk.assign(scenario=scenario))
+            years.append(table.assign(scenario=scenario))
+            seasons.append(weather.assign(scenario=scenario))
         all_risks = pd.concat(risks).join(genotypes.set_index("genotype"), on="genotype")
         all_seasons = pd.concat(seasons, ignore_index=True)
         return cls(
