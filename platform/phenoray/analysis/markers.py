@@ -114,8 +114,9 @@ def _unexplained_share(
     for features, holdout in folds:
         forest = grow_forest(features[~holdout], target[~holdout], shape, seed)
         errors = forest.predict(features[holdout], num_threads=1) - target[holdout]
-        left, total = left + errors @ errors, total + target[holdout] @ target[holdout]
-        yield float(left / total)
+        left += float(errors @ errors)
+        total += float(target[holdout] @ target[holdout])
+        yield left / total
 
 
 def _select(shared: tuple[Panel, ForestShape, SelectionSettings], number: int) -> pd.DataFrame:

@@ -65,6 +65,6 @@ def shap_importance(forest: lightgbm.Booster, features: NDArray[np.float32]) -> 
     total = np.zeros(features.shape[1])
     for start in range(0, len(features), 256):
         values = forest.predict(features[start : start + 256], pred_contrib=True, num_threads=1)
-        total += np.abs(values[:, :-1]).sum(axis=0)
+        total += np.abs(values)[:, :-1].sum(axis=0)
     # LightGBM sums the trees' contributions, though a forest predicts their mean.
     return total / (len(features) * int(forest.num_trees()))

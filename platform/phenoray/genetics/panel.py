@@ -84,7 +84,7 @@ class Panel:
     def corrected(self, columns: Columns) -> Dosages:
         """Dosages, less what structure explains. In quarters, so that trees split between calls."""
         quarters: Dosages = np.rint(4 * self._residuals(self.dosages(columns)))
-        return quarters / 4
+        return quarters / np.float32(4)
 
     def associations(self, targets: Dosages) -> Dosages:
         """(targets, usable markers): in proportion to the size of their correlations."""

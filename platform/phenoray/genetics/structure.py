@@ -49,7 +49,7 @@ def identity_by_state(first: Dosages, second: Dosages) -> Dosages:
     states = [state for state in np.arange(5) / 2 if (second == state).any()]
     equal = sum(matches(first == state, second == state) for state in states)
     called = matches(~np.isnan(first), ~np.isnan(second))
-    similarity: Dosages = equal / np.maximum(called, 1)
+    similarity = np.asarray(equal / np.maximum(called, 1), dtype=np.float32)
     # Two genotypes with no marker in common are as alike as any two.
     return np.where(called > 0, similarity, similarity.mean(where=called > 0))
 

@@ -153,11 +153,13 @@ def draw_overlap(markers: pd.DataFrame, figure: Canvas) -> None:
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     for direction, name, colour in zip(directions, MEASURES.values(), COLOURS, strict=False):
         axes.add_patch(Circle(0.55 * direction, 1.0, color=colour, alpha=0.25))
-        axes.text(*(1.85 * direction), name, ha="center", va="center")
+        x, y = 1.85 * direction
+        axes.text(x, y, name, ha="center", va="center")
     kept = markers[[f"by_{measure}" for measure in MEASURES]].to_numpy()
     for members in list(np.ndindex(2, 2, 2))[1:]:
-        centre = np.array(members) @ directions * (1.05 if sum(members) == 1 else 0.7)
-        axes.text(*centre, (kept == members).all(axis=1).sum(), ha="center", va="center", size=13)
+        x, y = np.array(members) @ directions * (1.05 if sum(members) == 1 else 0.7)
+        count = (kept == members).all(axis=1).sum()
+        axes.text(x, y, str(count), ha="center", va="center", size=13)
     axes.set(xlim=(-2, 2), ylim=(-2, 1.4), aspect="equal")
     axes.set_axis_off()
 

@@ -53,7 +53,7 @@ def weather_pixels(
     else:
         score = (factors - scaling["mean"][:, None]) / scaling["spread"][:, None]
         colours = [np.clip(sign * score / FULL_COLOUR_DEVIATIONS, 0, 1) for sign in (1, 0, -1)]
-    return np.nan_to_num(np.stack(colours, axis=1)).astype(np.float32)
+    return np.asarray(np.nan_to_num(np.stack(colours, axis=1)), dtype=np.float32)
 
 
 @dataclass(frozen=True)

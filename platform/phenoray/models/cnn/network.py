@@ -26,7 +26,7 @@ def class_edges(values: NDArray[np.float64], classes: int) -> NDArray[np.float64
     """
     scores = np.linspace(-NORMAL_SPAN, NORMAL_SPAN, classes + 1)[1:-1]
     edges = np.unique(np.quantile(values, ndtr(scores), method="lower"))
-    return edges[edges < values.max()]
+    return np.asarray(edges[edges < values.max()], dtype=np.float64)
 
 
 class Network(nn.Module):
