@@ -130,9 +130,9 @@ def environment_values(layout: Layout, fit: State) -> Values:
     return values
 
 
-def predict(layout: Layout, fit: State, by_environment: Values) -> Values:
-    """In the trait's unit, with `by_environment` in place of `environment_values`."""
-    values: Values = fit["mean"] + by_environment[layout.environment]
+def predict(layout: Layout, fit: State, shifts: Values) -> Values:
+    """In the trait's unit, with a standardised shift added in each environment."""
+    values: Values = fit["mean"] + (environment_values(layout, fit) + shifts)[layout.environment]
     terms = [term for term in fit["terms"] if split_term(term)[0] != ALL]
     if terms:
         left = sparse.hstack([layout.sides(term)[0] for term in terms], "csr")

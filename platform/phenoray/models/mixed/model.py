@@ -18,6 +18,7 @@ from phenoray.models.mixed.equations import Values
 from phenoray.models.mixed.summary import combining_abilities, heritability, variance_table
 
 MOST_HELPING_TRAITS = 8
+TRAIT_FACTORS = ("traits", "curvature")
 
 # A term that the data cannot tell from an earlier one is left out.
 CLASSICAL_TERMS = (
@@ -64,47 +65,67 @@ class _MixedModel(Model[Settings]):
         levels = learn_levels(data)
         places = data.environments.table.loc[levels["environment"], PLACE_COLUMNS]
         trials = data.trials[[*RECORD_COLUMNS, "n_plots", *self.traits]]
-        self.state = {"levels": levels, "places": places, "trials": trials, "helpers": {}}
+        self.state = {"levels": levels, "places": places, "trials": trials}
+        self.state |= {"helpers": {}, "fits": {}, "helped_fits": {}}
         layout = Layout(levels, data.trials, places)
-        if any(split_term(term)[0] in ("traits", "curvature") for term in self.settings.terms):
+        if self._own_terms != self.settings.terms:
             self._fit_helpers(layout, data)
-        self.state["fits"] = {}
         for trait, scores in self._helping_scores(layout).items():
-            layout.by_genotype.set_traits(scores)
-            self.state["fits"][trait] = self._solve(layout, data.trials, trait, "fits")
+            self._solve(layout, data.trials, trait, "fits", self._own_terms)
+            if scores.size:
+                layout.by_genotype.set_traits(scores)
+                self._solve(layout, data.trials, trait, "helped_fits", self.settings.terms)
 
     def predict(self, records: pd.DataFrame, environments: Environments) -> pd.DataFrame:
-        layout, columns = Layout(self.state["levels"], records, environments.table), {}
-        by_environment = self._environment_values(layout, environments)
-        for trait, scores in self._helping_scores(layout).items():
-            layout.by_genotype.set_traits(scores)
-            columns[trait] = predict(layout, self.state["fits"][trait], by_environment[trait])
+        """Other traits help only for a genotype that was grown. For an untested cross they are
+        guesses from its parents, and slopes learnt on measurements would trust them too far."""
+        table, columns = environments.table, {}
+        layout = Layout(self.state["levels"], records, table)
+        shifts = self._level_shifts(layout, environments)
+        for trait, fit in self.state["fits"].items():
+            columns[trait] = predict(layout, fit, shifts[trait].to_numpy())
+        tested = (layout.by_genotype.genotype.sum(axis=1) > 0)[layout.genotype]
+        if self.state["helped_fits"] and tested.any():
+            layout = Layout(self.state["levels"], records[tested], table)
+            scores = self._helping_scores(layout)
+            for trait, fit in self.state["helped_fits"].items():
+                layout.by_genotype.set_traits(scores[trait])
+                shift = shifts[trait][layout.places.index].to_numpy()
+                columns[trait][tested] = predict(layout, fit, shift)
         return pd.DataFrame(columns)
 
-    def _environment_values(self, layout: Layout, environments: Environments) -> dict[str, Values]:
-        return {trait: environment_values(layout, fit) for trait, fit in self.state["fits"].items()}
+    @property
+    def _own_terms(self) -> Terms:
+        return tuple(t for t in self.settings.terms if split_term(t)[0] not in TRAIT_FACTORS)
+
+    def _level_shifts(self, layout: Layout, environments: Environments) -> pd.DataFrame:
+        """By environment and trait: what to add to the environment's fitted effects."""
+        return pd.DataFrame(0.0, layout.places.index, self.traits)
 
     def _blup(self, layout: Layout, trials: pd.DataFrame, trait: str, terms: Terms) -> Blup:
         plots = trials["n_plots"].to_numpy(dtype=float)
         return Blup(layout, terms, trials[trait], plots**self.settings.weight_by_plots)
 
-    def _solve(self, layout: Layout, trials: pd.DataFrame, trait: str, role: str) -> State:
-        terms = self.settings.terms if role == "fits" else CLASSICAL_TERMS
+    def _solve(
+        self, layout: Layout, trials: pd.DataFrame, trait: str, role: str, terms: Terms
+    ) -> None:
         blup = self._blup(layout, trials, trait, terms)
         if trait in self.head_start.get(role, {}):
-            return blup.solve(self.head_start[role][trait]["variances"])
-        by_environment = self.settings.error_by_environment
-        return blup.solve(blup.estimate_variances(by_environment=by_environment, seed=self.seed))
+            variances = self.head_start[role][trait]["variances"]
+        else:
+            by_environment = self.settings.error_by_environment
+            variances = blup.estimate_variances(by_environment=by_environment, seed=self.seed)
+        self.state[role][trait] = blup.solve(variances)
 
     def _fit_helpers(self, layout: Layout, data: Dataset) -> None:
         """The classical model of each trait that may help to predict another."""
         counts = data.trials[data.trial_traits].count()
         for trait in counts[counts > 1].nlargest(MOST_HELPING_TRAITS).index:
             if self.traits != [trait]:
-                fit = self._solve(layout, data.trials, trait, "helpers")
+                self._solve(layout, data.trials, trait, "helpers", CLASSICAL_TERMS)
+                fit = self.state["helpers"][trait]
                 values = genetic_values(layout, fit)[layout.genotype]
                 fit |= {"centre": values.mean(), "spread": values.std() + 1e-6}
-                self.state["helpers"][trait] = fit
 
     def _helping_scores(self, layout: Layout) -> dict[str, Values]:
         """By trait: the genotypes' BLUPs for the other traits, in standard deviations."""
@@ -128,12 +149,8 @@ class Mixed(_MixedModel[MixedSettings]):
     def tables(self) -> dict[str, pd.DataFrame]:
         trials, levels = self.state["trials"], self.state["levels"]
         layout, parts = Layout(levels, trials, self.state["places"]), []
-        for trait, scores in self._helping_scores(layout).items():
-            layout.by_genotype.set_traits(scores)
-            fit, blup = (
-                self.state["fits"][trait],
-                self._blup(layout, trials, trait, self.settings.terms),
-            )
+        for trait, fit in self.state["fits"].items():
+            blup = self._blup(layout, trials, trait, self._own_terms)
             measured = trials[trials[trait].notna()]
             parts.append(
                 {
@@ -174,18 +191,15 @@ class ReactionNorm(_MixedModel[ReactionNormSettings]):
     def remarks(self) -> list[str]:
         return list(self.state.get("remarks", []))
 
-    def _environment_values(self, layout: Layout, environments: Environments) -> dict[str, Values]:
+    def _level_shifts(self, layout: Layout, environments: Environments) -> pd.DataFrame:
         """A trial that was not run, or did not measure the trait, borrows from those like it."""
-        values, places = super()._environment_values(layout, environments), layout.places
-        known = {t: places.index.isin(fit["places"].index) for t, fit in self.state["fits"].items()}
-        new = list(places.index[~np.all(list(known.values()), axis=0)])
-        if not new:
-            return values
-        if "uses_weather" in self.state and environments.weather is not None:
-            places = places.join(monthly_weather(environments, new))
-        return {
-            trait: np.where(
-                known[trait], values[trait], krige(fit["kriging"], fit["places"], places)
-            )
-            for trait, fit in self.state["fits"].items()
-        }
+        shifts, places = super()._level_shifts(layout, environments), layout.places
+        new = {t: ~places.index.isin(fit["places"].index) for t, fit in self.state["fits"].items()}
+        names = list(places.index[np.any(list(new.values()), axis=0)])
+        if names and "uses_weather" in self.state and environments.weather is not None:
+            places = places.join(monthly_weather(environments, names))
+        for trait, fit in self.state["fits"].items():
+            if new[trait].any():
+                expected = krige(fit["kriging"], fit["places"], places)
+                shifts[trait] = new[trait] * (expected - environment_values(layout, fit))
+        return shifts

@@ -38,7 +38,7 @@ def combining_abilities(
     draws = np.zeros((len(table), 1 + ERROR_DRAWS))
     for (term, fitted), unknowns in zip(fit["terms"].items(), equations.slices, strict=True):
         of_genotype, of_environment = split_term(term)
-        if of_environment == ALL and of_genotype not in ("traits", "curvature"):
+        if of_environment == ALL:
             design = getattr(designs, of_genotype)[:, fitted["pairs"][0]]
             draws += design @ np.column_stack([fitted["effects"], errors[unknowns]])
     draws -= pd.DataFrame(draws).groupby(role).transform("mean").to_numpy()
