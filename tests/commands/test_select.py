@@ -208,8 +208,8 @@ def test_bounds_lists_and_checks_and_the_workbook(run, select, tmp_path):
     np.testing.assert_allclose(plan["margin"], plan["margin_over_F3 × M2"])
     # A progeny mean passes on half of each parent's merit.
     np.testing.assert_allclose(plan["margin_over_F5 × M4"] - plan["margin"], 2.1 / 2, atol=0.05)
-    book = CalamineWorkbook.from_path(tmp_path / "plan.workbook.xlsx", load_merged_cells=False)
-    heading, *rows = book.get_sheet_by_name("Plan").to_python()
+    book = CalamineWorkbook.from_path(tmp_path / "plan.workbook.xlsx")
+    heading, *rows = book.get_sheet_by_name("Plan", load_merged_cells=False).to_python()
     sheet = pd.DataFrame(rows, columns=heading)
     assert sheet["female"].tolist() == plan["female"].str.lstrip("'").tolist()
     np.testing.assert_allclose(sheet["predicted"], plan["predicted"])

@@ -59,4 +59,6 @@ def _traits(trials: pd.DataFrame, trusts: list[Trust]) -> Table:
     caption = (
         "As observed; r is within a trial and out of fold, in new seasons where there are enough."
     )
-    return Table(pd.DataFrame(rows), caption, decimals=dict.fromkeys(rows[0], 2))
+    return Table(
+        pd.DataFrame(rows).dropna(axis=1, how="all"), caption, decimals=dict.fromkeys(rows[0], 2)
+    )

@@ -123,8 +123,8 @@ class OutlookReport:
             )
             texts.append(
                 f"{kind.capitalize() + ': ' if kind else ''}{best['genotype']} holds up "
-                "best, with "
-                f"{self._label.words} at {mean} on average and {bad} in a bad year{odds}."
+                f"best, with {self._label.words} at {mean} on average and {bad} in a bad "
+                f"year{odds}."
             )
         return texts
 

@@ -33,7 +33,7 @@ def verdict(trust: Trust, noun: str, *, untested: bool) -> str:
     who = f"untested {noun}" if untested else f"{noun} known from other trials"
     if not scores["trials"]:
         return (
-            f"Unproven: no trial had {FEWEST_TO_RANK} {noun} as new as these to hold out, so the "
+            f"Unproven: no trial had {FEWEST_TO_RANK} {who} to hold out, so the "
             "ranking could not be tested. Run `phenoray validate` before you rely on it."
         )
     label, count = Label.of(trust.trait), int(scores["trials"])

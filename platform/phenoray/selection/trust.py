@@ -93,7 +93,8 @@ class Trust:
                 f"{prefix}rmse": metrics_from_sums(sums.sum().to_frame().T)["rmse"].item(),
             }
         # A few trials may agree by luck, so they count as scattering at least as chance would.
-        variance = np.maximum(ranked["r"].var(), (1 / (ranked["records"] - 1)).mean())
+        by_chance = ((1 - scores["r"] ** 2) ** 2 / (ranked["records"] - 1)).mean()
+        variance = np.maximum(ranked["r"].var(), by_chance)
         doubt = stdtrit(len(ranked) - 1, 0.975) * np.sqrt(variance / max(len(ranked), 1))
         return scores | {"trials": len(ranked), "r_doubt": doubt}
 
