@@ -4,7 +4,6 @@ steps:
   - simulate:
       seed: 0
   - fit:
-      model: bistage
       workers: 2
   - predict
   - select:

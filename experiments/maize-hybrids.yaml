@@ -2,7 +2,6 @@
 #   phenoray run experiments/maize-hybrids.yaml --data DATA --out results/maize
 steps:
   - fit:
-      model: bistage
       crop: maize
       workers: 2
   - predict

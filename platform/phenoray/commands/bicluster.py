@@ -39,6 +39,8 @@ def _counts(text: str) -> tuple[int, int]:
 
 
 class BiclusterSettings(ResultSettings):
+    gives = "biclusters"
+
     data: Annotated[Source, Positional()]
     """A data folder, or a single file of trials."""
     trait: str | None = None

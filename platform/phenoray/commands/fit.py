@@ -77,6 +77,8 @@ def fit(settings: FitSettings, job: Job) -> None:
     for name, table in tables.items():
         write_csv(table, job.folder / f"{name}.csv")
     job.say(f"Fitted {settings.model} to {', '.join(predictor.model.traits)}.")
+    for remark in predictor.model.remarks():
+        job.say(remark)
     _write_report(job, predictor, tables)
 
 

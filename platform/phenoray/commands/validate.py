@@ -78,6 +78,8 @@ def validate(settings: ValidateSettings, job: Job) -> None:
         search_trials=settings.search,
         seed=settings.seed,
     )
+    for remark in dict.fromkeys(remark for result in results for remark in result.remarks):
+        job.say(remark)
     predictions = pd.concat([result.predictions for result in results], ignore_index=True)
     if not data.has_crosses:
         predictions = predictions.drop(columns=["female", "male"])

@@ -38,6 +38,7 @@ class FoldResult:
     predictions: pd.DataFrame
     chosen: dict[str, Choice]  # by this fold's own search
     seconds: float
+    remarks: list[str]
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,9 @@ def _fit_and_predict(study: _Study, piece: tuple[Entry, Fold]) -> FoldResult:
         predictions = _predict_held_out(predictor, study.data, fold, entry.label)
     except InputError as error:
         raise InputError(f"Fold {fold.number} of '{entry.label}': {error}") from None
-    return FoldResult(entry, fold, predictions, chosen, time.perf_counter() - started_s)
+    return FoldResult(
+        entry, fold, predictions, chosen, time.perf_counter() - started_s, predictor.model.remarks()
+    )
 
 
 def _predict_held_out(predictor: Predictor, data: Dataset, fold: Fold, label: str) -> pd.DataFrame:

@@ -210,10 +210,24 @@ class Ensemble(Model[EnsembleSettings]):
             held_out["observed"].notna(),
         )
         forecasters = [name for name in names if members[name].forecasts] or names
-        weights = learn_weights(
-            held_out[seen], predicted[seen], levels[seen], forecasters, self.settings.prior_records
-        )
-        return weights, blend(weights, held_out["case"].to_numpy(), predicted, levels)
+
+        def learn(rows: pd.Series) -> pd.DataFrame:
+            prior_records = self.settings.prior_records
+            return learn_weights(
+                held_out[rows], predicted[rows], levels[rows], forecasters, prior_records
+            )
+
+        # Each holdout is blended by weights from the others, so that its errors are not flattered.
+        blended = [
+            blend(
+                learn(seen & (held_out["holdout"] != number)),
+                own["case"].to_numpy(),
+                predicted.loc[own.index],
+                levels.loc[own.index],
+            )
+            for number, own in held_out.groupby("holdout")
+        ]
+        return learn(seen), np.concatenate(blended)
 
 
 def _audition(
