@@ -38,8 +38,10 @@ def test_pieces_share_a_gpu_but_training_turns_to_cores():
     assert machine.for_training(Demand(2, "auto")) == Share(2, cores=4, gpus=0)
 
 
-def test_training_goes_on_with_the_workers_that_are_left():
-    assert Capacity([Node(1)]).for_training(Demand(2), or_fewer=True).workers == 1
+def test_work_goes_on_with_the_workers_that_are_left():
+    left = Capacity([Node(1)], has_shrunk=True)
+
+    assert left.for_training(Demand(2)) == left.for_pieces(Demand(2), 5) == Share(1, 1, 0)
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ class Share:
 class Capacity:
     up: Sequence[Node]
     to_come: Sequence[Node] = ()
+    has_shrunk: bool = False  # then work that is under way goes on with the workers that are left
 
     @classmethod
     def of(cls, up: Sequence[Node], cluster_file: Mapping[str, Any]) -> "Capacity":
@@ -87,24 +88,27 @@ class Capacity:
         """Workers that start one by one as nodes come, and may share a GPU."""
         on_gpus = self._uses_gpus(demand)
         most = sum(node.cores for node in self.nodes if node.gpus or not on_gpus)
-        self._require(demand.workers or 1, most, on_gpus, "cores")
+        workers = (
+            min(demand.workers, most) if demand.workers and self.has_shrunk else demand.workers
+        )
+        self._require(workers or 1, most, on_gpus, "cores")
         if on_gpus:
             count = sum(min(node.cores, per_gpu * node.gpus) for node in self.nodes)
         else:  # a node with a GPU is too dear to start for its cores
             count = sum(n.cores for n in [*self.up, *(n for n in self.to_come if not n.gpus)])
-        return self._divide(min(demand.workers or count or 1, pieces), on_gpus)
+        return self._divide(min(workers or count or 1, pieces), on_gpus)
 
-    def for_training(self, demand: Demand, *, or_fewer: bool = False) -> Share:
+    def for_training(self, demand: Demand) -> Share:
         """Workers that run together, on a whole GPU each. By default they fill the nodes that are
         up, or else one new node."""
         on_gpus = self._uses_gpus(demand)
         most = Share(1, 1, float(on_gpus)).room(self.nodes)
-        if demand.device == "auto" and (demand.workers or 0) > most and not or_fewer:
+        if demand.device == "auto" and (demand.workers or 0) > most and not self.has_shrunk:
             on_gpus, most = False, Share(1, 1, 0).room(self.nodes)
         least = Share(1, 1, float(on_gpus))
         first_to_come = next(filter(None, (least.room([node]) for node in self.to_come)), 1)
         count = demand.workers or least.room(self.up) or first_to_come
-        count = max(min(count, most), 1) if or_fewer else count
+        count = max(min(count, most), 1) if self.has_shrunk else count
         self._require(count, most, on_gpus, "GPUs" if on_gpus else "cores")
         return self._divide(count, on_gpus)
 

@@ -28,8 +28,10 @@ def stream_blocks(
 ) -> Iterator[Result]:
     """`function` of each number, in order. Each worker receives `function` once."""
     with session():
-        share = survey().for_pieces(demand, len(numbers), per_gpu=WORKERS_PER_GPU)
-        share = replace(share, cores=1)
+        capacity = survey()
+        share = replace(capacity.for_pieces(demand, len(numbers), per_gpu=WORKERS_PER_GPU), cores=1)
+        # A limit makes Ray Data read the numbers in tasks of their own, which then hold cores.
+        is_limited = share.workers < min(share.room(capacity.nodes), len(numbers))
         places = ray.data.range(len(numbers), override_num_blocks=len(numbers))
         places.context.enable_progress_bars = False
         places.context.execution_options.preserve_order = True
@@ -40,7 +42,7 @@ def stream_blocks(
             fn_args=([ray.put(function)], numbers, share),
             batch_size=None,
             batch_format="pyarrow",
-            compute=ray.data.TaskPoolStrategy(size=share.workers),
+            compute=ray.data.TaskPoolStrategy(size=share.workers if is_limited else None),
             num_gpus=share.gpus or None,
         )
         batches = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)

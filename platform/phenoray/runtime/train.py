@@ -118,7 +118,7 @@ def train_workers(
         failures = 0
         while True:
             try:
-                return _fit(work, load, _gather(work, or_fewer=failures > 0), on_report)
+                return _fit(work, load, _gather(work), on_report)
             except ray.train.TrainingFailedError as error:
                 for failure in getattr(error, "worker_failures", {}).values():
                     if isinstance(failure, InputError):
@@ -129,9 +129,9 @@ def train_workers(
                 mention(f"A worker of {work.name} failed. All start again.")
 
 
-def _gather(work: Work, *, or_fewer: bool) -> Share:
+def _gather(work: Work) -> Share:
     """Wait until the cluster has room for all workers. Asking for it wakes an autoscaler."""
-    share = survey().for_training(work.demand, or_fewer=or_fewer)
+    share = survey().for_training(work.demand)
     if has_own_ray():
         return share
     room = placement_group([{"CPU": share.cores, "GPU": share.gpus}] * share.workers)
@@ -141,7 +141,7 @@ def _gather(work: Work, *, or_fewer: bool) -> Share:
             watch.check(queued=True)
             work.tick()
     except NodesLostError:
-        return _gather(work, or_fewer=True)
+        return _gather(work)
     finally:
         remove_placement_group(room)
     return share

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from pathlib import Path
 from threading import Thread
 from typing import TypeVar
@@ -25,12 +26,22 @@ PATIENCE_S = 30 * 60
 
 Result = TypeVar("Result")
 
+_most_cores_seen = 0
+
 
 class NodesLostError(ResourceError):
     pass
 
 
 def survey() -> Capacity:
+    global _most_cores_seen
+    capacity = _capacity()
+    cores = sum(node.cores for node in capacity.nodes)
+    _most_cores_seen = max(_most_cores_seen, cores)
+    return replace(capacity, has_shrunk=cores < _most_cores_seen)
+
+
+def _capacity() -> Capacity:
     up = [Node.of(node["Resources"]) for node in ray.nodes() if node["Alive"]]
     named = os.environ.get("PHENORAY_CLUSTER_FILE")
     file = Path(named or LAUNCHED_CLUSTER_FILE).expanduser()
