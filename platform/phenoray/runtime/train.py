@@ -16,7 +16,6 @@ import numpy as np
 import ray.train
 from ray.experimental import internal_kv
 from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
-from ray.train.v2.api.config import FailureConfig, RunConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.placement_group import placement_group, remove_placement_group
 
@@ -161,10 +160,11 @@ def _fit(work: Work, load: Any, share: Share, on_report: Callable[[Metrics, int]
             use_gpu=share.gpus > 0,
             resources_per_worker={"CPU": share.cores, "GPU": share.gpus},
         ),
-        run_config=RunConfig(
+        run_config=ray.train.RunConfig(
             name=work.name,
             storage_path=work.journal.location,
-            failure_config=FailureConfig(controller_failure_limit=0),
+            # Ray's hints are those of its older trainer.
+            failure_config=ray.train.FailureConfig(controller_failure_limit=0),  # type: ignore[call-arg]
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
         ),
     )
@@ -198,7 +198,7 @@ class _Trainer(DataParallelTrainer):
     driver that was killed."""
 
     def _initialize_and_run_controller(self, **parts: Any) -> Any:
-        parts["scaling_policy"] = _Gathered(self.scaling_config)
+        parts["scaling_policy"] = _Gathered(self.scaling_config)  # type: ignore[arg-type]
         return super()._initialize_and_run_controller(**parts)
 
     def _create_default_callbacks(self) -> list[Any]:
