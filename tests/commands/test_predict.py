@@ -6,6 +6,7 @@ import pytest
 
 import phenoray
 from phenoray.commands.predict import grid_environments
+from phenoray.errors import InputError
 
 KEYS = ["environment", "female", "male", "trait"]
 
@@ -101,3 +102,13 @@ def test_a_grid_keeps_the_new_environments_that_it_was_made_for(hybrid_run, tmp_
     kept = grid_environments(tmp_path / "grid", predictor=None).table
     assert kept["site"].to_dict() == {"wet": "Ames", "dry": "Hays"}
     assert len(result.table()) == 12 * 5 * 2 * 2
+
+
+def test_a_grid_larger_than_the_disk_is_refused_before_any_work(hybrid_run, tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+
+    with pytest.raises(InputError, match=r"240 rows need about .* GB free"):
+        phenoray.predict(hybrid_run, trait="yield_mg_ha", out=tmp_path / "grid")
+
+    assert not (tmp_path / "grid").exists()

@@ -140,3 +140,10 @@ def test_every_experiment_is_well_formed(file):
         models = getattr(settings, "model", [])
         for text in [models] if isinstance(models, str) else models:
             assert text.rpartition("=")[2] in MODELS
+
+
+def test_an_experiment_with_yaml_aliases_is_refused(tmp_path):
+    (tmp_path / "bomb.yaml").write_text("data: &many [x, x]\nsteps: [*many, *many]\n")
+
+    with pytest.raises(InputError, match="line 2 has a YAML alias"):
+        phenoray.run(tmp_path / "bomb.yaml", out=tmp_path / "out")

@@ -35,7 +35,10 @@ HIDDEN = "_"  # Parquet readers pass over files that begin with this
 PARTIAL_SUFFIX = ".phenoray-partial"
 # Lies in a folder while files are moved into it. It also makes Parquet readers refuse the folder.
 UNFINISHED_FILE = "unfinished.phenoray"
-TEXT_COLUMNS = ["environment", "genotype", "female", "male", "line", "type", "trait", "flag"]
+TEXT_COLUMNS = [
+    *("environment", "site", "scenario", "genotype", "female", "male", "line", "check"),
+    *("type", "trait", "marker", "flag"),
+]
 
 
 @dataclass(frozen=True)

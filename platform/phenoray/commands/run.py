@@ -14,6 +14,7 @@ from phenoray.commands.framework import Command
 from phenoray.commands.job import Job
 from phenoray.commands.results import REPORT_FILE, Result
 from phenoray.commands.settings import Location, Positional, ResultSettings, Source
+from phenoray.data.yaml_text import load_yaml
 from phenoray.errors import InputError
 from phenoray.runtime.locations import is_remote, within
 
@@ -92,7 +93,7 @@ def _read_experiment(file: Path) -> tuple[object, Steps]:
     """The file's `data`, and its steps. A command's second unnamed step is COMMAND-2, and so on."""
     label = file.name
     try:
-        content = yaml.safe_load(file.read_bytes())
+        content = load_yaml(file.read_bytes())
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read {label}: {error}") from None
     if isinstance(content, list):
@@ -176,7 +177,7 @@ def _check_steps(
 def _write_report(job: Job, title: str, results: dict[str, Result]) -> None:
     import pandas as pd
 
-    from phenoray.report.page import Table, write_page
+    from phenoray.report.page import Links, Section, Table, write_page
 
     rows = [
         {
@@ -188,5 +189,7 @@ def _write_report(job: Job, title: str, results: dict[str, Result]) -> None:
         }
         for name, result in results.items()
     ]
-    sections = [Table(pd.DataFrame(rows), caption="Each step has its own report.")]
+    table = pd.DataFrame(rows)
+    reports = {f"The report of {row.step}": row.report for row in table[::-1].itertuples()}
+    sections: list[Section] = [Links(reports), Table(table, caption="The steps, in order.")]
     write_page(job.folder / REPORT_FILE, f"Experiment {title}", sections, simulated=job.simulated)

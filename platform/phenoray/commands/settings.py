@@ -17,6 +17,8 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
+from phenoray.data.yaml_text import load_yaml
+
 from phenoray.runtime.capacity import Device
 
 
@@ -108,6 +110,6 @@ def _key_and_value(item: object, *, typed: bool) -> tuple[str, object]:
     if not sign:
         raise ValueError(f"expected KEY=VALUE, but found '{item}'")
     try:
-        return key.strip(), yaml.safe_load(value) if typed else value.strip()
+        return key.strip(), load_yaml(value) if typed else value.strip()
     except yaml.YAMLError:
         raise ValueError(f"cannot read the value in '{item}'") from None

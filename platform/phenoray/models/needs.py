@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from phenoray.crop.preset import crop_names
-from phenoray.data.dataset import Dataset
+from phenoray.data.dataset import Dataset, parent_lines
 
 Need = Callable[[Dataset], str | None]
 
@@ -30,7 +30,12 @@ def _simulated_trait(data: Dataset) -> str | None:
 
 
 def _markers(data: Dataset) -> str | None:
-    return "markers" if data.markers is None else None
+    if data.markers is None:
+        return "markers"
+    female, male = (parent.isin(data.markers.lines) for parent in parent_lines(data.trials))
+    if not ((female & male) | data.trials["genotype"].isin(data.markers.lines)).any():
+        return "markers for the genotypes in the trials or their parents, under the same names"
+    return None
 
 
 def _two_way_table(data: Dataset) -> str | None:
@@ -48,10 +53,6 @@ NEEDS: dict[str, tuple[Need, ...]] = {
     "finlay-wilkinson": (_two_way_table,),
     "ammi": (_two_way_table,),
     "factor-analytic": (_two_way_table,),
-    "additive": (),
-    "mixed": (),
-    "progeny-mean": (),
-    "ensemble": (),
 }
 
 

@@ -6,6 +6,7 @@ does not grow with the grid, and no worker needs to see its disk.
 
 import io
 import os
+import shutil
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from phenoray.data.dataset import NO_NAME, Environments
 from phenoray.errors import InputError
 from phenoray.models.predictor import Predictor
 from phenoray.runtime.capacity import Demand
+from phenoray.runtime.errors import ResourceError
 from phenoray.runtime.grid import BLOCK_RECORDS, Grid
 from phenoray.runtime.journal import Journal
 from phenoray.runtime.progress import mention
@@ -28,6 +30,7 @@ from phenoray.runtime.progress import mention
 # A few blocks take less time than Ray takes to start.
 MOST_BLOCKS_WITHOUT_RAY = 3
 KEEP_EVERY_S = 1.0
+PARQUET_ROW_BYTES, CSV_ROW_BYTES = 20, 50  # a little under what is usual
 VALUES = ["predicted", "lower", "upper"]
 
 
@@ -86,6 +89,8 @@ def write_grid(
     if done.blocks:
         mention(f"Resuming grid: {done.blocks} of {grid.block_count} finished.")
     left = range(done.blocks, grid.block_count)
+    traits = request.traits or request.predictor.model.traits
+    _check_room(grid.record_count * len(traits) * len(left) // grid.block_count, target)
     few = len(left) <= MOST_BLOCKS_WITHOUT_RAY or demand.workers == 1
     if not left or (few and demand.device != "gpu"):
         return _write(map(block, left), target, done, journal)
@@ -107,6 +112,17 @@ def write_records(request: Request, records: pd.DataFrame, target: Path) -> pd.D
         for start in range(0, len(records), BLOCK_RECORDS)
     )
     return _write(blocks, target, _cut_back(target, Progress()))
+
+
+def _check_room(rows: int, target: Path) -> None:
+    needed_bytes = rows * (CSV_ROW_BYTES if _is_file(target) else PARQUET_ROW_BYTES)
+    free_bytes = shutil.disk_usage(target.parent).free
+    if needed_bytes > free_bytes:
+        raise ResourceError(
+            f"The grid's {rows:,} rows need about {needed_bytes / 1e9:,.1f} GB, and the disk has "
+            f"{free_bytes / 1e9:,.1f} GB free. Choose fewer traits with --trait, fewer "
+            "environments with --environments, or list the records with --records."
+        )
 
 
 def _is_file(target: Path) -> bool:

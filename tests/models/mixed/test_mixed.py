@@ -28,7 +28,9 @@ def system():
     random = np.random.default_rng(0)
     effects = [sparse.csr_array(np.eye(n)[random.integers(n, size=400)]) for n in (15, 60)]
     weights = random.integers(1, 4, 400).astype(float)
-    values = 5 + sum(z @ random.normal(0, sd, z.shape[1]) for z, sd in zip(effects, (2, 1), strict=True))
+    values = 5 + sum(
+        z @ random.normal(0, sd, z.shape[1]) for z, sd in zip(effects, (2, 1), strict=True)
+    )
     return effects, values + random.normal(size=400) / np.sqrt(weights), weights
 
 
@@ -126,7 +128,9 @@ def test_markers_predict_lines_that_were_never_grown():
 
 
 def test_sibs_are_known_by_their_names():
-    lines = pd.Index(["B73_Mo17-012", "B73_Mo17-7", "W10004_0127", "W10004_0003", "B73", "12", "13"])
+    lines = pd.Index(
+        ["B73_Mo17-012", "B73_Mo17-7", "W10004_0127", "W10004_0003", "B73", "12", "13"]
+    )
 
     assert list(name_families(lines)) == [0, 0, 1, 1, -1, -1, -1]
 

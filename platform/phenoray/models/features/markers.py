@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Markers, distinct_genotypes
-from phenoray.errors import InputError
 from phenoray.genetics.calls import Calls, Dosages
 from phenoray.models.interface import Model, ModelSettings, State
 
@@ -32,6 +31,8 @@ Settings = TypeVar("Settings", bound=MarkerSettings)
 class MarkerModel(Model[Settings]):
     """Its `state` has an entry per trait, whose `markers` are from `choose_markers`."""
 
+    slow = forecasts = True
+
     def fallbacks(self, records: pd.DataFrame) -> NDArray[np.bool_]:
         """A parent without markers is taken to be the average line."""
         genotypes, rows = distinct_genotypes(records)
@@ -49,11 +50,6 @@ def choose_markers(data: Dataset, trait: str, settings: MarkerSettings, seed: in
     markers = data.markers
     assert markers is not None
     calls = Calls.of(markers, data.trials.drop_duplicates("genotype"))
-    if not calls.genotyped.any():
-        raise InputError(
-            "No genotype in the trials has markers, its own or both its parents'. Check that the "
-            "markers and the trials spell the names alike."
-        )
     count = len(markers.names)
     ranking = _ranking(data, trait, seed) if count > settings.least_markers else None
     in_set = []

@@ -62,6 +62,11 @@ def missing_weather(
 
 def _by_day(weather: pd.DataFrame, key: str) -> pd.DataFrame:
     """A day that was mostly filled in on reading counts as missing."""
+    if "time" in weather and "date" in weather:  # some places have hours, and others days
+        hourly = _by_day(weather.dropna(subset="time").drop(columns="date"), key)
+        return hourly.combine_first(
+            _by_day(weather.dropna(subset="date").drop(columns="time"), key)
+        )
     if "time" in weather:
         days = weather.groupby([weather[key].astype(str), weather["time"].dt.normalize()])
         daily = pd.DataFrame(
