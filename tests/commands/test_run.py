@@ -142,8 +142,9 @@ def test_every_experiment_is_well_formed(file):
             assert text.rpartition("=")[2] in MODELS
 
 
-def test_an_experiment_with_yaml_aliases_is_refused(tmp_path):
-    (tmp_path / "bomb.yaml").write_text("data: &many [x, x]\nsteps: [*many, *many]\n")
+def test_an_alias_bomb_in_an_experiment_is_refused(tmp_path):
+    levels = [f"l{n + 1}: &l{n + 1} [*l{n}, *l{n}, *l{n}]" for n in range(30)]
+    (tmp_path / "bomb.yaml").write_text("\n".join(["l0: &l0 x", *levels]))
 
-    with pytest.raises(InputError, match="line 2 has a YAML alias"):
+    with pytest.raises(InputError, match="YAML aliases stand for over 10,000"):
         phenoray.run(tmp_path / "bomb.yaml", out=tmp_path / "out")

@@ -266,7 +266,8 @@ def test_what_unpacks_past_the_limit_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("yaml", "message"),
     [
-        ("a: &a [x, x]\nb: [*a, *a]", "YAML alias"),
+        ("a: &a [x, *a]", "YAML alias"),
+        (f"a: &a [{'x,' * 200}]\nb: [{'*a,' * 200}]", "YAML alias"),
         ("crop: maize\ncrop: rice", "comes twice"),
         ("a: " + "[" * 1000, "cannot be read"),
         ("files: {markers: ../other.csv}", "no '../other.csv' within"),

@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from programmes import BRIEF_BISTAGE, small_programme
 
 from phenoray.data.dataset import RECORD_COLUMNS, cross_names, record_keys
 from phenoray.evaluation.schemes import Fold, training_part
 from phenoray.models.executor import SerialExecutor
 from phenoray.models.predictor import Predictor
 from phenoray.models.registry import MODELS
+from programmes import BRIEF_BISTAGE, small_programme
 
 TRAITS = ["yield_mg_ha"]
 BRIEF = {

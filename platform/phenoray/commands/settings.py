@@ -18,7 +18,6 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from phenoray.data.yaml_text import load_yaml
-
 from phenoray.runtime.capacity import Device
 
 

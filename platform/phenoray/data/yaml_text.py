@@ -1,23 +1,39 @@
-"""YAML as users write it, without the aliases that let a few lines stand for billions of values."""
+"""YAML as users write it, short of aliases that let a few lines stand for billions of values."""
 
 from typing import Any
 
 import yaml
 
+MOST_REPEATED_VALUES = 10_000
 
-class _WithoutAliases(yaml.composer.Composer):
+
+class _FewAliases(yaml.composer.Composer):
+    _repeated = 0
+
     def compose_node(self, parent: Any, index: Any) -> Any:
         loader: Any = self
-        if loader.check_event(yaml.AliasEvent):
-            raise yaml.YAMLError(f"line {loader.line + 1} has a YAML alias. Write the value out.")
-        return super().compose_node(parent, index)
+        is_alias = loader.check_event(yaml.AliasEvent)
+        node = super().compose_node(parent, index)
+        if is_alias:
+            self._count(node, loader.line + 1)
+        return node
+
+    def _count(self, node: Any, line: int) -> None:
+        self._repeated += 1
+        if self._repeated > MOST_REPEATED_VALUES or getattr(node, "end_mark", True) is None:
+            raise yaml.YAMLError(
+                f"by line {line}, YAML aliases stand for over {MOST_REPEATED_VALUES:,} values."
+            )
+        if not isinstance(node, yaml.ScalarNode):
+            for child in node if isinstance(node, tuple) else node.value:
+                self._count(child, line)
 
 
-class _TypedLoader(_WithoutAliases, yaml.SafeLoader):
+class _TypedLoader(_FewAliases, yaml.SafeLoader):
     pass
 
 
-class _TextLoader(_WithoutAliases, yaml.BaseLoader):
+class _TextLoader(_FewAliases, yaml.BaseLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from programmes import small_programme
 
 from phenoray.errors import InputError
 from phenoray.models.ensemble.blend import CASES, LEVEL, blend, learn_weights
 from phenoray.models.executor import SerialExecutor
 from phenoray.models.predictor import Predictor
+from programmes import small_programme
 
 
 def test_one_member_gives_a_new_trial_its_level_and_another_its_ranking():

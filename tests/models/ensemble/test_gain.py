@@ -1,7 +1,6 @@
 """On simulated programmes, whose truth is known, the default plan beats the traditional one."""
 
 import numpy as np
-from programmes import BRIEF_BISTAGE, small_programme
 
 from phenoray.data.dataset import cross_names
 from phenoray.models.executor import SerialExecutor
@@ -9,6 +8,7 @@ from phenoray.models.predictor import Predictor
 from phenoray.selection.limits import Limits
 from phenoray.selection.plan import choose_plan
 from phenoray.selection.scores import traditional_scores
+from programmes import BRIEF_BISTAGE, small_programme
 
 TRAIT = "yield_mg_ha"
 

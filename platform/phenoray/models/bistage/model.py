@@ -66,7 +66,7 @@ class Bistage(Model[BistageSettings]):
         }
 
     def understudy(self) -> Self:
-        """Half the steps come within about 2% of the error, which is all that holdouts are for."""
+        """Holdouts only size the errors, and half the steps come close enough for that."""
         lengths = ("steps", "finishing_steps")
         halved = {name: -(-getattr(self.settings, name) // 2) for name in lengths}
         return type(self)(self.settings.model_copy(update=halved), self.traits, self.seed)

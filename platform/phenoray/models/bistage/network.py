@@ -126,7 +126,8 @@ def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -
         return at_parents(departures + weights["frequency"][loci])
 
     def interaction(features: Tensor, selected: Tensor, effects: Tensor) -> Tensor:
-        return features @ (effects * (selected * INTERACTION_SCALE / len(effects) ** 0.5)[:, None])
+        scale: float = INTERACTION_SCALE / len(effects) ** 0.5
+        return features @ (effects * (scale * selected)[:, None])
 
     # Equation 1. Dosage is a sum over the parents, so each line's share is computed once.
     qtl = _switch(weights["qtl_selector"])

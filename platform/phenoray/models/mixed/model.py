@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Environments
 from phenoray.errors import InputError
 from phenoray.models.executor import Executor, Space
-from phenoray.models.interface import Model, ModelSettings, State
+from phenoray.models.interface import Model, ModelSettings
 from phenoray.models.kriging import PLACE_COLUMNS, fit_kriging, krige
 from phenoray.models.mixed.blup import Blup, Layout, environment_values, genetic_values, predict
 from phenoray.models.mixed.climate import monthly_weather

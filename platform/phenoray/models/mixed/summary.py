@@ -57,7 +57,7 @@ def variance_table(blup: Blup, fit: State, trials: pd.DataFrame) -> pd.DataFrame
 
 
 def heritability(blup: Blup, fit: State, trials: pd.DataFrame) -> pd.DataFrame:
-    """Broad-sense, of one plot and of the mean of a genotype that is tested as the median one is."""
+    """Broad-sense: of one plot, and of the mean of a genotype with the median amount of data."""
     variances = _variances(blup, fit)
     sides = pd.DataFrame(map(split_term, blup.effects), list(blup.effects), ["left", "right"])
     of_genotype = sides[~sides["left"].isin([ALL, "type"])]
