@@ -273,7 +273,7 @@ def test_what_unpacks_past_the_limit_is_refused(tmp_path):
         ("files: {markers: ../other.csv}", "no '../other.csv' within"),
         ("timezone: Iowa", "America/Chicago"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_settings_that_are_refused(tmp_path, yaml, message):
     with pytest.raises(InputError, match=message):
