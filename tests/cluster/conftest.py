@@ -21,7 +21,7 @@ from phenoray.runtime.grid import Grid
 from runtime_support import STORE_VARIABLES, own_home, store  # noqa: F401
 
 SIZE = {"females": 8, "males": 20, "hybrids": 70, "records": 200, "sampled_records": 8}
-# Small steps, since large ones magnify rounding; and enough of them for a test to act meanwhile.
+# Enough steps for a test to act meanwhile.
 OPTION = {
     "loci": 64,
     "pretraining_steps": 5,

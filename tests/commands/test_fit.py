@@ -34,4 +34,4 @@ def test_bistage_has_the_same_loss_curve_on_two_ray_workers_as_on_one(tmp_path):
 
     expected, actual = (pd.DataFrame(dict(history)) for history in (serial.history, curve))
     assert list(actual) == list(expected) == [20, 40, 45]
-    np.testing.assert_allclose(actual, expected, rtol=1e-3)  # float32 sums, in another order
+    np.testing.assert_allclose(actual, expected, rtol=1e-5)

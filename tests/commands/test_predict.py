@@ -108,7 +108,7 @@ def test_a_grid_larger_than_the_disk_is_refused_before_any_work(hybrid_run, tmp_
     usage = shutil.disk_usage(tmp_path)._replace(free=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
 
-    with pytest.raises(InputError, match=r"240 rows need about .* GB free"):
+    with pytest.raises(InputError, match=r"240 rows need about .* MB are free"):
         phenoray.predict(hybrid_run, trait="yield_mg_ha", out=tmp_path / "grid")
 
     assert not (tmp_path / "grid").exists()

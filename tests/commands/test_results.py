@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -136,6 +137,6 @@ def test_a_full_disk_gets_one_message_and_no_result(name, hybrid_run, tmp_path):
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
 
     assert done.returncode == 2
-    assert "The disk is full" in done.stderr
+    assert re.search("The disk is (too )?full", done.stderr)
     assert "Traceback" not in done.stderr
     assert name not in done.stdout.split()

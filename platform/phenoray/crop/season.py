@@ -52,7 +52,7 @@ class Seasons:
         self._slot_of_season = self._tensor(self._blocks.slot_of_season)
         self._slot_genotype = self._tensor(genotype[self._blocks.season_in_slot])
         self._slot_environment = self._tensor(environment[self._blocks.season_in_slot])
-        self._factor_targets = factor_targets().to(fields.tables)
+        self._factor_targets = factor_targets()
 
     def grow(self, plants: Plants, traits: Sequence[str], factors: Tensor | None = None) -> Tensor:
         """(traits, seasons) on each season's last day. Differentiable, and fused for speed.
@@ -85,12 +85,13 @@ class Seasons:
         management = self._fields.management
         by_field = torch.cat([management.new_ones(len(management), len(TRENOTYPES)), management], 1)
         if factors is not None:
-            by_field = by_field * torch.exp(factors @ self._factor_targets)
+            by_field = by_field * torch.exp(factors @ self._factor_targets.to(factors))
         by_genotype = torch.nn.functional.pad(
             plants.trenotypes, (0, management.shape[1]), value=1.0
         )
         table = by_genotype.index_select(0, genotype) * by_field.index_select(0, environment)
-        return Parameters(*table.T.contiguous()), plants.products.index_select(1, genotype)
+        rows = table.to(self._fields.tables.dtype).T.contiguous()
+        return Parameters(*rows), plants.products.index_select(1, genotype)
 
     def _tensor(self, values: NDArray[np.integer]) -> Tensor:
         return torch.as_tensor(values, device=self._fields.tables.device)

@@ -119,9 +119,9 @@ def _check_room(rows: int, target: Path) -> None:
     free_bytes = shutil.disk_usage(target.parent).free
     if needed_bytes > free_bytes:
         raise ResourceError(
-            f"The grid's {rows:,} rows need about {needed_bytes / 1e9:,.1f} GB, and the disk has "
-            f"{free_bytes / 1e9:,.1f} GB free. Choose fewer traits with --trait, fewer "
-            "environments with --environments, or list the records with --records."
+            f"The disk is too full for a grid of this size: {rows:,} rows need about "
+            f"{needed_bytes / 1e6:,.2f} MB, and {free_bytes / 1e6:,.2f} MB are free. Choose fewer "
+            "traits with --trait, fewer environments with --environments, or give --records."
         )
 
 

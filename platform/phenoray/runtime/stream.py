@@ -40,7 +40,7 @@ def stream_blocks(
             _do_blocks,  # type: ignore[arg-type]  # Ray's hints leave out `fn_args`
             # In a list, or Ray would unpack it for every block.
             fn_args=([ray.put(function)], numbers, share),
-            batch_size=None,
+            batch_size=1,
             batch_format="pyarrow",
             compute=ray.data.TaskPoolStrategy(size=share.workers if is_limited else None),
             num_gpus=share.gpus or None,

@@ -68,11 +68,20 @@ def test_any_number_of_workers_gives_the_same_loss_and_gradient(problem, workers
         torch.testing.assert_close(shared_slope, slope, rtol=1e-3, atol=1e-5 * slope.abs().max())
 
 
+def test_the_whole_fit_is_the_same_on_one_worker_and_on_three(problem):
+    alone, shared = (on_workers(n, lambda worker: calibrate(problem, worker))[0] for n in (1, 3))
+
+    for name, weights in alone.items():
+        np.testing.assert_allclose(shared[name], weights, rtol=0, atol=1e-4)
+
+
 def test_a_worker_without_records_changes_nothing(problem):
     two_records = np.arange(len(problem.seasons)) < 2
 
+    weights = {name: value.double() for name, value in problem.start.items()}
+
     def rrmse(worker):
-        return Objective(problem, two_records, worker).rrmse(problem.start)
+        return Objective(problem, two_records, worker).rrmse(weights)
 
     torch.testing.assert_close(on_workers(3, rrmse)[2], on_workers(1, rrmse)[0])
 
@@ -110,6 +119,6 @@ def test_equal_weights_give_the_gradient_of_the_papers_loss_with_gaps_masked(pro
     ours = errors @ terms.slopes(errors.detach(), terms.counts(), equal=True)
 
     assert observed.isnan().any()
-    torch.testing.assert_close(terms.rrmse(errors, terms.counts()).mean(), papers)
+    torch.testing.assert_close(terms.rrmse(errors, terms.counts()).mean().float(), papers)
     slopes = [torch.autograd.grad(loss, predicted)[0] for loss in (ours, papers)]
     torch.testing.assert_close(*(each / each.norm() for each in slopes), rtol=0.01, atol=1e-6)

@@ -21,7 +21,7 @@ def calibrate(problem: Problem, worker: Worker) -> Arrays:
         run.resume(checkpoint)
     run.descend()
     run.finish()
-    return {name: _array(value) for name, value in run.descent.weights().items()}
+    return {name: _array(value.float()) for name, value in run.descent.weights().items()}
 
 
 class _Calibration:

@@ -1,4 +1,8 @@
-"""Adam on one flat vector, which is also what workers sum and checkpoints hold."""
+"""Adam on one flat vector, which is also what workers sum and checkpoints hold.
+
+Large steps magnify rounding. So whatever is summed over records is summed in double precision,
+and then rounded to single, which wipes out the trace of how the records were shared among workers.
+"""
 
 import torch
 from torch import Tensor
@@ -15,7 +19,8 @@ class Descent:
 
     def __init__(self, weights: Weights, rates: dict[str, float]) -> None:
         self._shapes = {name: value.shape for name, value in weights.items()}
-        self.vector = torch.cat([value.flatten() for value in weights.values()]).requires_grad_()
+        self.vector = torch.cat([value.flatten() for value in weights.values()]).double()
+        self.vector.requires_grad_()
         self.moments = torch.zeros(2, len(self.vector), device=self.vector.device)
         self._rates = torch.cat(
             [torch.full_like(value, rates[name]).flatten() for name, value in weights.items()]
@@ -31,8 +36,9 @@ class Descent:
     @torch.no_grad()
     def step(self, slope: Tensor, rate: float, number: int) -> None:
         """`number` counts steps from 1."""
-        mean, square = self.moments
+        slope, (mean, square) = slope.float(), self.moments
         mean.lerp_(slope, 1 - MOMENTUM)
         square.lerp_(slope * slope, 1 - SMOOTHING)
         size = (square / (1 - SMOOTHING**number)).sqrt_().add_(LEAST_SLOPE)
-        self.vector.addcdiv_(self._rates * mean, size, value=-rate / (1 - MOMENTUM**number))
+        pace = -rate / (1 - MOMENTUM**number)
+        self.vector.copy_(self.vector.float().addcdiv_(self._rates * mean, size, value=pace))

@@ -23,6 +23,7 @@ DOMINANCE_CANDIDATE_SHARE = 0.24  # of loci: those that the dominance selector m
 EPISTASIS_CANDIDATES, EPISTATIC_SHARE = 64, 0.5  # pairs of loci
 INTERACTION_SCALE = 0.3  # of dominance and epistasis, against additive effects
 GENE_BASELINE = 1.5  # most genes start expressed, in most genotypes
+SWITCH_RAMP = 0.02  # selectors start spread over a range of 1
 LATENT_ALLELE_SD = 0.3
 
 
@@ -107,7 +108,7 @@ def initial_network(
     # nothing to that ancestry, so their effects start at zero.
     if alleles is None:
         seen = fixed["linkage"] * (learnt["qtl_selector"] > 0) * fixed["allele_scale"]
-        learnt["additive"] = torch.linalg.pinv(seen) @ ancestry_to_genes / 2**0.5
+        learnt["additive"] = torch.linalg.pinv(seen.double()).float() @ ancestry_to_genes / 2**0.5
     return fixed, learnt
 
 
@@ -154,5 +155,10 @@ def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -
 
 
 def _switch(selector: Tensor) -> Tensor:
-    """0 or 1, with the gradient passed straight through, so that training can flip it."""
-    return (selector > 0) + (selector - selector.detach())
+    """0 or 1, with the gradient passed straight through, so that training can flip it.
+
+    It flips over a short ramp. With a jump, rounding would decide the step at which it does, and
+    fits on different numbers of workers would drift apart.
+    """
+    held = selector.detach()
+    return (0.5 + held / SWITCH_RAMP).clamp(0, 1) + (selector - held)

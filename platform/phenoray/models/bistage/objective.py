@@ -55,7 +55,10 @@ class Objective:
     def __init__(self, problem: Problem, included: NDArray[np.bool_], worker: Worker) -> None:
         self._worker, self._settings, self._seed = worker, problem.settings, problem.seed
         device = worker.device
-        self._fixed = {name: value.to(device) for name, value in problem.fixed.items()}
+        self._fixed = {
+            name: value.to(device, torch.float64 if value.is_floating_point() else value.dtype)
+            for name, value in problem.fixed.items()
+        }
         self._start = {name: value.to(device) for name, value in problem.start.items()}
         # Neighbours by name share parents, so no two workers repeat much of the network.
         by_name = np.flatnonzero(included)[

@@ -116,5 +116,4 @@ class Terms:
 
     def _totals(self, values: Tensor) -> Tensor:
         weighted = (self.weight * values).flatten().double()
-        totals = weighted.new_zeros(len(self.names)).index_add(0, self.term.flatten(), weighted)
-        return totals.to(values.dtype)
+        return weighted.new_zeros(len(self.names)).index_add(0, self.term.flatten(), weighted)

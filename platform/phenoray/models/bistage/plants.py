@@ -46,7 +46,9 @@ class Genotypes:
             centres = type_centres(weights)[self._types]
         departures = trenotype_scores(weights, ancestry, self._pedigrees)
         departures = departures * weights["log_spread"].exp()
-        return Plants(self._bounds(centres + departures @ self._spreads), self._products)
+        return Plants(
+            self._bounds(centres + departures @ self._spreads.to(departures)), self._products
+        )
 
 
 def type_centres(weights: Weights) -> Tensor:

@@ -51,4 +51,4 @@ def pretrain(
         prior = prior + weights["type_shift"].square().sum()
         (slope,) = torch.autograd.grad(misfit + prior / 2, descent.vector)
         descent.step(slope, RATE * (1 - step / steps), step + 1)
-    return fixed, {name: value.detach() for name, value in descent.weights().items()}
+    return fixed, {name: value.detach().float() for name, value in descent.weights().items()}
