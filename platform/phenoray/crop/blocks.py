@@ -1,5 +1,6 @@
 """Seasons packed into blocks that share their weather, and run through the fused loops."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ class Blocks:
         self.slot_of_season[order] = np.arange(len(order)) + (first_slots - starts).repeat(sizes)
         self.season_in_slot = first_seasons.repeat(LANES)
         self.season_in_slot[self.slot_of_season] = np.arange(len(order))
+        if tables.is_cuda and find_spec("numba_cuda") is None:  # the `gpu` extra compiles for GPUs
+            tables = tables.cpu()
         self._weather = [
             tables,
             torch.as_tensor(environment[first_seasons], device=tables.device),
@@ -36,8 +39,9 @@ class Blocks:
 
     def final_state(self, table: Tensor) -> Tensor:
         """(state and parameters, slots) at planting -> (state, slots) on each block's last day."""
-        final: Tensor = _FusedSeason.apply(table, *self._weather)  # type: ignore[no-untyped-call]
-        return final
+        inputs = table.to(self._weather[0].device), *self._weather
+        final: Tensor = _FusedSeason.apply(*inputs)  # type: ignore[no-untyped-call]
+        return final.to(table.device)
 
 
 class _FusedSeason(torch.autograd.Function):
