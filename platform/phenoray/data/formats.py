@@ -89,7 +89,7 @@ def _sheet_column(cells: tuple[object, ...]) -> pa.Array:
 def text_table(file: str, text: str, renames: Renames, *, lines_above: int = 0) -> Table:
     """Delimited text. `lines_above` were cut from its start, and count in row numbers."""
     text = re.sub(r"\n +(?=\n)", "\n", text)
-    *lines, _ = (text + "\n").split("\n", _TITLE_LINES)
+    lines = (text + "\n").split("\n", _TITLE_LINES)[:-1]
     try:
         title_lines, delimiter = _find_header(lines, renames)
         if lines[title_lines].count(delimiter) >= MOST_COLUMNS:
@@ -97,7 +97,9 @@ def text_table(file: str, text: str, renames: Renames, *, lines_above: int = 0) 
         headings = next(csv.reader([lines[title_lines]], delimiter=delimiter)) or [""]
     except csv.Error as error:
         raise InputError(f"{file} is not a table ({error}). Save it as CSV.") from None
-    body = text[sum(len(line) + 1 for line in lines[: title_lines + 1]) :].rstrip(" \n")
+    start = sum(len(line) + 1 for line in lines[: title_lines + 1])
+    body = text[start:].rstrip(" \n").encode() + b"\n"
+    del text  # a marker table's may be hundreds of megabytes
     header_row = lines_above + title_lines + 1
     # The header, or else every row, may end in empty cells that the other does not have.
     first = next((line for line in lines[title_lines + 1 :] if line), "")
@@ -110,12 +112,13 @@ def text_table(file: str, text: str, renames: Renames, *, lines_above: int = 0) 
             f"{file}, row {len(cells) + header_row}, column '{headings[-1]}': a quote "
             "opens here and never closes, which would hide the rows below. Close or delete it."
         )
-    table = _table(file, headings, cells.columns, header_row + 1, renames)
-    table.decimal_comma = delimiter == ";" and bool(re.search(r";-?\d+,\d+(?:[;\n]|$)", body))
+    columns = [column.chunk(0) for column in cells.columns]  # one block was read
+    table = _table(file, headings, columns, header_row + 1, renames)
+    table.decimal_comma = delimiter == ";" and bool(re.search(rb";-?\d+,\d+[;\n]", body))
     return table
 
 
-def _split(file: str, body: str, delimiter: str, width: int, header_row: int) -> pa.Table:
+def _split(file: str, body: bytes, delimiter: str, width: int, header_row: int) -> pa.Table:
     ragged: list[tuple[int, int]] = []
 
     def remember(row: pyarrow.csv.InvalidRow) -> str:
@@ -123,12 +126,11 @@ def _split(file: str, body: str, delimiter: str, width: int, header_row: int) ->
         return "skip" if len(ragged) < MOST_LISTED else "error"
 
     positions = [str(position) for position in range(width)]
-    content = (body + "\n").encode()
     try:
         cells = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
+            pa.BufferReader(body),
             pyarrow.csv.ReadOptions(
-                column_names=positions, use_threads=False, block_size=len(content) + 1
+                column_names=positions, use_threads=False, block_size=len(body) + 1
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from phenoray.data.blocks import without_block_effects
 from phenoray.data.dataset import Dataset, Environments, Markers, Note, parent_lines
@@ -160,7 +161,12 @@ class Reading:
         source, aliases = self.sources["markers"][0], self.settings.aliases.lines
         if source.path is not None and split_name(source.path)[1] in VARIANT_READERS:
             return read_markers(self._log(source.name), source.path, lines, aliases)
-        return read_markers(self._open("markers"), None, lines, aliases)
+        table = self._open("markers")
+        markers = read_markers(table, None, lines, aliases)
+        # As text the calls take five times the room, which Arrow would hold on to.
+        table.columns = []
+        pa.default_memory_pool().release_unused()
+        return markers
 
     def _adjusted(self, trials: Trials) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         records, plots = trials.records.copy(deep=False), trials.plots

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from phenoray.data.cells import BLANK_WORDS, parse_numbers
@@ -13,6 +14,7 @@ MISSING = np.int8(-1)
 _NO_CALL = [*BLANK_WORDS, "n", "nn", "n/n", "./.", "-/-", "-9", "-99", "-999", "9", "failed"]
 _IUPAC = {"r": "ag", "y": "ct", "s": "cg", "w": "at", "k": "gt", "m": "ac", "h": "ab", "0": "+-"}
 _ALLELES = "acgt+-bid"
+_CELLS_AT_ONCE = 4_000_000
 
 Dosage = NDArray[np.int8]
 
@@ -24,10 +26,16 @@ class Calls:
         columns = [table.columns[at] for at in positions]
         if len({column.type for column in columns}) > 1:
             columns = [column.cast(pa.string()) for column in columns]
-        cells = pa.concat_arrays(columns).dictionary_encode(null_encoding="encode")
-        spelt = cells.dictionary.cast(pa.string()).to_pylist()
-        self._spelt = [(call or "").strip().lower() for call in spelt]
-        self._by_column = cells.indices.to_numpy().reshape(len(columns), -1)
+        distinct = pc.unique(pa.chunked_array(columns))
+        self._spelt = [
+            (call or "").strip().lower() for call in distinct.cast(pa.string()).to_pylist()
+        ]
+        shape = len(columns), len(table.rows)
+        self._by_column = np.empty(shape, np.min_scalar_type(len(distinct)))
+        step = 1 + max(_CELLS_AT_ONCE, len(distinct)) // shape[1]
+        for start in range(0, len(columns), step):
+            codes = pc.index_in(pa.concat_arrays(columns[start : start + step]), distinct)
+            self._by_column[start : start + step] = codes.to_numpy().reshape(-1, shape[1])
         self._table, self._positions, self._marker_per_row = table, positions, marker_per_row
 
     def are_letters(self) -> bool:

@@ -1,1 +1,0 @@
-from runtime_support import own_home  # noqa: F401
