@@ -1,5 +1,5 @@
 # A simulated sorghum programme, from trials to a crossing plan.
-#   phenoray run experiments/demo.yaml --out results/demo
+#   phenoray run demo
 steps:
   - simulate:
       seed: 0

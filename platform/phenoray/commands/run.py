@@ -18,6 +18,7 @@ from phenoray.data.yaml_text import load_yaml
 from phenoray.errors import InputError
 from phenoray.runtime.locations import is_remote, within
 
+DEMO_FILE = Path(__file__).with_name("demo.yaml")
 EXAMPLE = "steps:\n  - fit: {trait: yield_mg_ha}\n  - predict"
 DATA_MARK = "{data}/"  # in a step's `data`: a folder within the experiment's
 
@@ -28,7 +29,7 @@ class RunSettings(ResultSettings):
     continues_files = True
 
     experiment: Annotated[Location, Positional()]
-    """A YAML file that lists the steps."""
+    """A YAML file that lists the steps, or `demo` for the one that comes with phenoray."""
     data: Source = None
     """The data for the steps that name none, in place of the file's `data`."""
     set: dict[str, Any] = Field(default={})
@@ -43,7 +44,7 @@ class RunSettings(ResultSettings):
 
 
 def run(settings: RunSettings, job: Job) -> None:
-    file = job.fetch(settings.experiment)
+    file = DEMO_FILE if settings.experiment == DEMO_FILE.stem else job.fetch(settings.experiment)
     planned = plan_steps(file, data=settings.data, changes=settings.set, out=settings.out)
     job.hash_input("experiment", file)
     results = {}

@@ -1,0 +1,1 @@
+../platform/phenoray/commands/demo.yaml
