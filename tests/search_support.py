@@ -29,4 +29,4 @@ class Stretched(ProgenyMean):
 
 @pytest.fixture
 def stretched(monkeypatch):
-    monkeypatch.setitem(MODELS, "stretched", "search_support:Stretched")
+    monkeypatch.setitem(MODELS, "stretched", ("search_support:Stretched",))

@@ -21,8 +21,7 @@ from phenoray.analysis.table_study import BENCHMARKS
 from phenoray.data.folder import read_dataset
 from phenoray.models.bicluster.search import DIRECT, response_of, search
 from phenoray.models.bicluster.sweep import Plan, held_out_scores, sums_of_squares, sweep
-from phenoray.models.bicluster.threads import ThreadExecutor
-from phenoray.models.executor import SerialExecutor
+from phenoray.models.executor import SerialExecutor, ThreadExecutor
 from phenoray.models.factory import new_model
 from phenoray.models.interface import rehearse
 from phenoray.models.tables.cells import Cells, trial_cells

@@ -14,7 +14,7 @@ from phenoray.errors import InputError
 from phenoray.models.bicluster.moves import Labels
 from phenoray.models.bicluster.search import Counts, Partition, stability
 from phenoray.models.bicluster.sweep import Sweep, cell_folds, held_out_scores, sums_of_squares
-from phenoray.models.bicluster.threads import ThreadExecutor
+from phenoray.models.executor import ThreadExecutor
 from phenoray.models.registry import model_class
 from phenoray.models.tables.cells import Cells, Values, trial_cells
 from phenoray.models.tables.effects import shrunken_effects

@@ -145,7 +145,7 @@ def _tables(
 
 
 def _executor(job: Job, table: "TrialTable", plan: "Plan", workers: int | None) -> "Executor":
-    from phenoray.models.bicluster.threads import ThreadExecutor
+    from phenoray.models.executor import ThreadExecutor
 
     enough = SWEEP_VISITS_FOR_RAY if plan.compares_counts else RESTART_VISITS_FOR_RAY
     if workers is None and plan.cell_visits(table.cells) < enough:

@@ -15,6 +15,24 @@ Dosages = NDArray[np.float32]
 BLOCK_CELLS = 4_000_000  # of calls held as floats at a time
 
 
+def parent_rows(lines: pd.Index, genotypes: pd.DataFrame) -> NDArray[np.intp]:
+    """(2, genotypes): places in `lines`, or -1. A cross that was genotyped stands for itself."""
+    own = positions_in(lines, genotypes["genotype"])
+    return np.where(own >= 0, own, [positions_in(lines, each) for each in parent_lines(genotypes)])
+
+
+def evenly_spaced(markers: Markers, most: int) -> Columns:
+    count = len(markers.names)
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
+def filled_dosages(dosage: NDArray[np.int8]) -> Dosages:
+    """(lines, markers), with each marker's mean for its missing calls."""
+    called = dosage >= 0
+    mean = dosage.sum(axis=0, where=called) / np.maximum(called.sum(axis=0), 1)
+    return np.where(called, dosage, mean.astype(np.float32))
+
+
 @dataclass(frozen=True)
 class Calls:
     """A cross has the mean of its parents' dosages. Calls are made a few columns at a time."""
@@ -25,13 +43,7 @@ class Calls:
 
     @classmethod
     def of(cls, markers: Markers, genotypes: pd.DataFrame) -> "Calls":
-        """A cross that was genotyped itself keeps its own calls."""
-        own = positions_in(markers.lines, genotypes["genotype"])
-        female, male = (
-            np.where(own >= 0, own, positions_in(markers.lines, parent))
-            for parent in parent_lines(genotypes)
-        )
-        return cls(markers.dosage, female, male)
+        return cls(markers.dosage, *parent_rows(markers.lines, genotypes))
 
     def __len__(self) -> int:
         return len(self.female)

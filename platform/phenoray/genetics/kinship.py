@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from phenoray.data.dataset import Markers
+from phenoray.genetics.calls import filled_dosages
 
 MARKERS_AT_ONCE = 8192
 SERIAL_NUMBER = r"[-_ .]*\d[\d\-_ .]*[A-Za-z]?$"
@@ -14,10 +15,8 @@ def relationship_matrix(markers: Markers) -> NDArray[np.float64]:
     """Centred cross-products of dosage (VanRaden 2008), with a mean diagonal of 1."""
     products = np.zeros((len(markers.lines),) * 2)
     for start in range(0, len(markers.names), MARKERS_AT_ONCE):
-        dosage = markers.dosage[:, start : start + MARKERS_AT_ONCE].astype(np.float32)
-        called = dosage >= 0
-        mean = (dosage * called).sum(axis=0) / np.maximum(called.sum(axis=0), 1)
-        centred = (dosage - mean.astype(np.float32)) * called
+        centred = filled_dosages(markers.dosage[:, start : start + MARKERS_AT_ONCE])
+        centred -= centred.mean(axis=0)
         products += centred @ centred.T
     scaled: NDArray[np.float64] = products / (products.diagonal().mean() or 1.0)
     return scaled

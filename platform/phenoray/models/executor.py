@@ -1,7 +1,10 @@
 """How a model reaches parallel work, and the executor that does it all in this process."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
@@ -184,6 +187,21 @@ class SerialExecutor:
 
     def report(self, metrics: Metrics, step: int = 0) -> None:
         self.history.append((step, dict(metrics)))
+
+
+class ThreadExecutor(SerialExecutor):
+    """A thread per core, for work that releases the GIL and would end before Ray had started."""
+
+    def map(
+        self,
+        function: Callable[[Shared, Piece], Result],
+        shared: Shared,
+        pieces: Sequence[Piece],
+        *,
+        name: str,
+    ) -> list[Result]:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return list(pool.map(partial(function, shared), pieces))
 
 
 def optuna_distributions(space: Space) -> dict[str, Any]:

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field
-from sklearn.linear_model import RidgeCV
 
 from phenoray.data.dataset import Dataset, Environments, distinct_genotypes, positions_in
 from phenoray.genetics.forests import ForestShape, grow_forest
@@ -24,13 +23,9 @@ from phenoray.models.features.markers import (
     choose_markers,
     chosen_dosages,
 )
-from phenoray.models.features.weather import daily_factors
+from phenoray.models.features.periods import period_means, period_scaling, ridge, scaled_periods
 from phenoray.models.interface import State
 
-Values = NDArray[np.float64]
-
-PERIOD_DAYS = 20
-PENALTIES = np.geomspace(0.1, 100, 7)  # on weather scaled to a total variance of 1
 PRIOR_RECORDS = 5  # a small trial's spread is drawn toward the common one, as by so many records
 SET_OFFERS = 3  # a selected marker is offered to splits so many times as often as a spare one
 BATCH_RECORDS = 65_536
@@ -47,6 +42,7 @@ class ForestSettings(MarkerSettings):
 
 class Forest(MarkerModel[ForestSettings]):
     settings_class = ForestSettings
+    forecasts = True
     space: ClassVar[Space] = {"least_leaf": Range(1, 20, log=True), "column_share": Range(0.1, 0.9)}
 
     def fit(self, data: Dataset, executor: Executor) -> None:
@@ -55,10 +51,10 @@ class Forest(MarkerModel[ForestSettings]):
     def predict(self, records: pd.DataFrame, environments: Environments) -> pd.DataFrame:
         genotypes, rows = distinct_genotypes(records)
         place, names = pd.factorize(records["environment"])
-        periods = self._periods(environments, list(names))
+        periods = period_means(environments, list(names), self.settings.periods)
         predicted = {}
         for trait, state in self.state.items():
-            weather = _scaled(periods, state["weather"])
+            weather = scaled_periods(periods, state["weather"])
             level, log_spread = (np.c_[np.ones(len(weather)), weather] @ state["ridge"]).T
             log_spread = log_spread.clip(*state["trials"]["log_spread"].agg(["min", "max"]))
             known = state["trials"].reindex(list(names))
@@ -78,14 +74,14 @@ class Forest(MarkerModel[ForestSettings]):
         records = data.trials[data.trials[trait].notna()]
         trials = _levels_and_spreads(records[trait], records["environment"])
         place = positions_in(trials.index, records["environment"])
-        periods = self._periods(data.environments, list(trials.index))
+        periods = period_means(data.environments, list(trials.index), self.settings.periods)
         state: State = {
             "markers": choose_markers(data, trait, self.settings, self.seed),
             "types": sorted(records["type"].unique()),
-            "weather": _scaling(periods),
+            "weather": period_scaling(periods),
             "trials": trials,
         }
-        weather = _scaled(periods, state["weather"])
+        weather = scaled_periods(periods, state["weather"])
         level, log_spread = trials.to_numpy()[place].T
         standing = (records[trait].to_numpy() - level) / np.exp(log_spread)
         genotypes, rows = distinct_genotypes(records)
@@ -99,17 +95,10 @@ class Forest(MarkerModel[ForestSettings]):
             self.seed,
             feature_fraction_bynode=self.settings.column_share,
         )
-        return state | {"forest": forest.model_to_string(), "ridge": _ridge(weather, trials)}
-
-    def _periods(self, environments: Environments, names: list[str]) -> Values:
-        """(environments, 2, periods): mean day length and temperature, over the days measured."""
-        days = daily_factors(environments, names, range(self.settings.periods * PERIOD_DAYS))
-        both = np.stack([days[:, 0], (days[:, 1] + days[:, 2]) / 2], axis=1)
-        by_period = np.ma.masked_invalid(
-            both.reshape(len(names), 2, self.settings.periods, PERIOD_DAYS)
-        )
-        means: Values = by_period.mean(axis=-1, dtype=np.float64).filled(np.nan)
-        return means
+        return state | {
+            "forest": forest.model_to_string(),
+            "ridge": ridge(weather, trials.to_numpy()),
+        }
 
 
 def _genotype_columns(state: State, genotypes: pd.DataFrame) -> NDArray[np.float32]:
@@ -125,25 +114,3 @@ def _levels_and_spreads(values: pd.Series, environment: pd.Series) -> pd.DataFra
     common = squares.sum() / max(freedom.sum(), 1) or 1.0
     variance = (squares + PRIOR_RECORDS * common) / (freedom + PRIOR_RECORDS)
     return pd.DataFrame({"level": groups.mean(), "log_spread": np.log(variance) / 2})
-
-
-def _scaling(periods: Values) -> State:
-    """One scale for all of a factor's periods, so that a steady period is not blown up."""
-    masked = np.ma.masked_invalid(periods)
-    mean = masked.mean(axis=0)
-    spread = (masked - mean).std(axis=(0, 2))[:, None] * np.sqrt(mean.size)
-    return {"mean": mean.filled(np.nan), "scale": np.maximum(spread.filled(1.0), 1e-3)}
-
-
-def _scaled(periods: Values, scaling: State) -> NDArray[np.float32]:
-    """What was not measured is average."""
-    scaled = np.nan_to_num((periods - scaling["mean"]) / scaling["scale"])
-    return np.asarray(scaled.reshape(len(periods), scaling["mean"].size), dtype=np.float32)
-
-
-def _ridge(weather: NDArray[np.float32], trials: pd.DataFrame) -> Values:
-    """(1 + weather columns, 2). Each penalty is the best when a trial is left out."""
-    if len(trials) < 3:
-        return np.vstack([trials.mean(), np.zeros((weather.shape[1], 2))])
-    ridge = RidgeCV(PENALTIES, alpha_per_target=True).fit(weather.astype(float), trials.to_numpy())
-    return np.vstack([ridge.intercept_, ridge.coef_.T])

@@ -36,7 +36,7 @@ class Model(ABC, Generic[Settings]):
     """Learns from a data set, and predicts records: a genotype in an environment.
 
     All that `fit` learns goes in `state`, which is how a model is saved. A model is never told
-    how it will be validated. `needs.py` says what data it must have.
+    how it will be validated. Its line in `registry.py` says what data it must have.
     """
 
     settings_class: ClassVar[type[ModelSettings]] = ModelSettings

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from phenoray.crop.preset import crop_names
 from phenoray.data.dataset import Dataset, parent_lines
-
-Need = Callable[[Dataset], str | None]
+from phenoray.models.registry import MODELS, Need
 
 
 def _weather(data: Dataset) -> str | None:
@@ -45,17 +44,15 @@ def _two_way_table(data: Dataset) -> str | None:
     return None
 
 
-NEEDS: dict[str, tuple[Need, ...]] = {
-    "bistage": (_weather, _crop, _simulated_trait),
-    "cnn": (_markers, _weather),
-    "forest": (_markers, _weather),
-    "bicluster": (_two_way_table,),
-    "finlay-wilkinson": (_two_way_table,),
-    "ammi": (_two_way_table,),
-    "factor-analytic": (_two_way_table,),
+_LACKING: dict[Need, Callable[[Dataset], str | None]] = {
+    "weather": _weather,
+    "crop": _crop,
+    "simulated trait": _simulated_trait,
+    "markers": _markers,
+    "two-way table": _two_way_table,
 }
 
 
 def lacks(name: str, data: Dataset) -> str | None:
     """All that the data would need for this model to run, in words; None if it can."""
-    return "; and ".join(filter(None, (need(data) for need in NEEDS.get(name, ())))) or None
+    return "; and ".join(filter(None, (_LACKING[need](data) for need in MODELS[name][1:]))) or None

@@ -14,10 +14,8 @@ from phenoray.evaluation.schemes import Fold, training_part
 from phenoray.models.executor import Choice, Executor, SerialExecutor
 from phenoray.models.factory import new_model
 from phenoray.models.predictor import Predictor
+from phenoray.models.registry import model_class
 from phenoray.models.search import open_space, search_settings
-
-# Started first, so that quick fits fill the cores while the last of these end.
-SLOWEST_FIRST = ["ensemble", "cnn", "bistage"]
 
 
 @dataclass(frozen=True)
@@ -82,9 +80,10 @@ def cross_validate(
     return sorted(results, key=lambda done: (labels.index(done.entry.label), done.fold.number))
 
 
-def _starting_order(piece: tuple[Entry, Fold]) -> tuple[int, int]:
+def _starting_order(piece: tuple[Entry, Fold]) -> tuple[bool, bool, int]:
+    """The slowest first, so that quick fits fill the cores while the last of them end."""
     entry, fold = piece
-    return [*SLOWEST_FIRST, entry.name].index(entry.name), -int(fold.train.sum())
+    return entry.name != "ensemble", not model_class(entry.name).slow, -int(fold.train.sum())
 
 
 def _scorable(study: _Study, fold: Fold) -> list[str]:

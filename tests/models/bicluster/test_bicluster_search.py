@@ -4,8 +4,7 @@ import pytest
 
 from phenoray.models.bicluster.search import Partition, response_of, search, stability
 from phenoray.models.bicluster.sweep import Plan, sums_of_squares, sweep
-from phenoray.models.bicluster.threads import ThreadExecutor
-from phenoray.models.executor import SerialExecutor
+from phenoray.models.executor import SerialExecutor, ThreadExecutor
 from table_support import cells_of, groups_of, indicators, least_squares, planted_table, real_cells
 
 

@@ -159,7 +159,7 @@ def test_a_saved_fit_predicts_the_same(name, tmp_path):
 
 
 def test_table_models_do_without_torch():
-    modules = ", ".join(MODELS[name].partition(":")[0] for name in NAMES)
+    modules = ", ".join(MODELS[name][0].partition(":")[0] for name in NAMES)
     script = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

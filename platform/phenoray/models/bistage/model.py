@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import torch
+from cachetools import LRUCache, cachedmethod
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -28,6 +30,8 @@ from phenoray.models.executor import Executor, Range, Space, default_device
 from phenoray.models.interface import Model
 from phenoray.models.kriging import PLACE_COLUMNS
 from phenoray.models.plant_types import TypeInheritance
+
+REMEMBERED_FIELDS = 2
 
 
 class Bistage(Model[BistageSettings]):
@@ -100,7 +104,7 @@ class Bistage(Model[BistageSettings]):
         """Every state and flow on every day."""
         genotypes = Genotypes(self.population, records, default_device())
         field, names = pd.factorize(records["environment"])
-        fields, factors = self._fields(environments, list(names))
+        fields, factors = self._fields(environments, tuple(names))
         return Seasons(fields, genotypes.rows, field).curves(
             genotypes.plants(self._weights), factors
         )
@@ -125,8 +129,11 @@ class Bistage(Model[BistageSettings]):
         habit = self._habit(plants, blended.rows, environments)
 
         known = self.state["genotypes"]
-        distinct = Genotypes(self.population, known, default_device())
-        habits = self._habit(distinct.plants(self._weights), distinct.rows, environments)
+        if environments not in self._tested_habits:
+            tested = Genotypes(self.population, known, default_device())
+            plants = tested.plants(self._weights)
+            self._tested_habits[environments] = self._habit(plants, tested.rows, environments)
+        habits = self._tested_habits[environments]
         by_type = habits.groupby(known["type"].to_numpy())
         mean = by_type.mean().reindex(inheritance.names).fillna(habits.mean()).to_numpy()
         # The spread over all types: a cross's habit is far less certain than a tested hybrid's.
@@ -158,19 +165,28 @@ class Bistage(Model[BistageSettings]):
             [Product.model_validate(product) for product in self.state["products"]],
         )
 
+    @cached_property
+    def _recent_fields(self) -> "LRUCache[object, object]":
+        return LRUCache(REMEMBERED_FIELDS)
+
+    @cached_property
+    def _tested_habits(self) -> dict[Environments, pd.DataFrame]:
+        return {}
+
     @property
     def _weights(self) -> Weights:
         weights = self.state["weights"]
         return {name: torch.tensor(weights[name], device=default_device()) for name in weights}
 
-    def _fields(self, environments: Environments, names: list[str]) -> tuple[Fields, Tensor]:
+    @cachedmethod(attrgetter("_recent_fields"))  # each block of a grid asks for the same
+    def _fields(self, environments: Environments, names: tuple[str, ...]) -> tuple[Fields, Tensor]:
         """A trial that was fitted keeps its own factors. A new one borrows from its site."""
         if environments.weather is None:
             raise InputError("The crop model needs weather for the environments that it predicts.")
         fields = Fields.of(environments, names, self.population.crop).to(default_device())
-        places, new_places = self.state["places"], environments.table.loc[names]
+        places, new_places = self.state["places"], environments.table.loc[list(names)]
         factors = expected_factors(self.state["field_effects"], places, new_places)
-        fitted = places.index.get_indexer(names)
+        fitted = places.index.get_indexer(list(names))
         factors[fitted >= 0] = self.state["weights"]["field_factors"][fitted[fitted >= 0]]
         return fields, log_factors(torch.tensor(factors).to(fields.tables))
 
@@ -184,7 +200,7 @@ class Bistage(Model[BistageSettings]):
         day: int,
     ) -> pd.DataFrame:
         field, names = pd.factorize(environment)
-        fields, factors = self._fields(environments, list(names))
+        fields, factors = self._fields(environments, tuple(names))
         values = grow_in_pieces(fields, plants, genotype, field, outputs, factors, day)
         return pd.DataFrame(values.T, columns=list(outputs))
 

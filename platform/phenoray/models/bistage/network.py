@@ -10,10 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from phenoray.data.dataset import Markers, parent_lines, positions_in
+from phenoray.data.dataset import parent_lines, positions_in
 from phenoray.models.bistage.settings import BistageSettings
 
 Weights = dict[str, Tensor]
@@ -25,6 +24,7 @@ INTERACTION_SCALE = 0.3  # of dominance and epistasis, against additive effects
 GENE_BASELINE = 1.5  # most genes start expressed, in most genotypes
 SWITCH_RAMP = 0.02  # selectors start spread over a range of 1
 LATENT_ALLELE_SD = 0.3
+UNMARKED_SD = 0.7
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,6 @@ class Pedigrees:
         lines, positions = np.unique(np.where(rows < 0, len(known), rows), return_inverse=True)
         female, male = torch.as_tensor(positions.reshape(rows.shape), device=device)
         return cls(torch.as_tensor(lines, device=device), female, male)
-
-
-def marker_alleles(markers: Markers, loci: int) -> NDArray[np.float32]:
-    """(lines, at most `loci`): evenly spaced markers, with missing calls at the mean."""
-    columns = np.unique(np.linspace(0, len(markers.names) - 1, loci).round().astype(int))
-    dosage = markers.dosage[:, columns]
-    called = dosage >= 0
-    mean = (dosage * called).sum(axis=0) / np.maximum(called.sum(axis=0), 1)
-    return (np.where(called, dosage, mean) / 2).astype(np.float32)
 
 
 def initial_network(
@@ -117,7 +108,7 @@ def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -
     # Alleles are held less their frequency. Lines with markers come first.
     lines, linkage = pedigrees.lines, weights["linkage"]
     marked = weights["marked"][lines[lines < len(weights["marked"])]]
-    latent = torch.nn.functional.pad(ancestry, (0, 0, 0, 1))[lines[len(marked) :]]
+    own, latent = torch.nn.functional.pad(ancestry, (0, 0, 0, 1))[lines].tensor_split([len(marked)])
 
     def at_parents(by_line: Tensor) -> tuple[Tensor, Tensor]:
         return by_line.index_select(0, pedigrees.female), by_line.index_select(0, pedigrees.male)
@@ -151,7 +142,12 @@ def trenotype_scores(weights: Weights, ancestry: Tensor, pedigrees: Pedigrees) -
     # Equations 6 to 8. `Bounds` applies the sigmoid.
     polypeptides = gene_scores.relu() - GENE_BASELINE
     proteins: Tensor = polypeptides @ weights["polypeptide_to_protein"]
-    return proteins @ weights["folding"]
+    scores = proteins @ weights["folding"]
+    if not len(marked):
+        return scores
+    # What a line's markers miss. Without it, their effects would bend to fit each line.
+    female, male = at_parents(torch.cat([own, torch.zeros_like(latent)]))
+    return scores + UNMARKED_SD * (female + male) / 2
 
 
 def _switch(selector: Tensor) -> Tensor:

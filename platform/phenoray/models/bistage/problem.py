@@ -9,7 +9,8 @@ from phenoray.crop.preset import Crop
 from phenoray.crop.trenotypes import Bounds
 from phenoray.data.dataset import Dataset, Product, parent_lines, positions_in, record_keys
 from phenoray.evaluation.folds import deal
-from phenoray.models.bistage.network import initial_network, marker_alleles
+from phenoray.genetics.calls import evenly_spaced, filled_dosages
+from phenoray.models.bistage.network import initial_network
 from phenoray.models.bistage.objective import Problem
 from phenoray.models.bistage.observations import Terms, observed_seasons
 from phenoray.models.bistage.plants import Population
@@ -29,7 +30,8 @@ def build_problem(data: Dataset, crop: Crop, settings: BistageSettings, seed: in
     lines, alleles = pd.Index(sorted(parents.unique())), None
     if data.markers is not None and lines.isin(data.markers.lines).any():
         lines = data.markers.lines.append(lines.difference(data.markers.lines))
-        alleles = torch.as_tensor(marker_alleles(data.markers, settings.loci))
+        columns = evenly_spaced(data.markers, settings.loci)
+        alleles = torch.as_tensor(filled_dosages(data.markers.dosage[:, columns]) / 2)
     types = pd.Index(sorted({*data.trials["type"], *seasons["type"]}))
     population = Population(crop, lines, types, [_product(data, crop, name) for name in types])
 

@@ -21,7 +21,8 @@ CASES = [
 LEVEL = "level of a new environment"
 FLAT = "no difference"  # a member that ranks nothing, and so shrinks the others
 LEAST_WEIGHT = 0.03  # a member is not worth running for less
-PRIOR_ENVIRONMENTS = 1.0
+# The few trials that are held out say little about who forecasts best, and equal weights are safe.
+PRIOR_ENVIRONMENTS = 10.0
 
 
 def cases(behind: pd.DataFrame) -> NDArray[np.intp]:

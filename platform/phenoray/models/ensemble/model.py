@@ -14,7 +14,7 @@ from phenoray.errors import InputError
 from phenoray.evaluation.folds import Holdout, inner_holdouts
 from phenoray.evaluation.novelty import Experience
 from phenoray.models.ensemble.blend import FLAT, blend, cases, learn_weights
-from phenoray.models.ensemble.levels import draw_panel, levels_of
+from phenoray.models.ensemble.levels import Levels, draw_panel
 from phenoray.models.executor import Executor, Range, SerialExecutor, Space
 from phenoray.models.factory import new_model, restore_model
 from phenoray.models.interface import Model, ModelSettings, Rehearsals, State
@@ -101,7 +101,7 @@ class Ensemble(Model[EnsembleSettings]):
         for name, member in self.members.items():
             if traits := [trait for trait in member.traits if weights[trait][name].any()]:
                 predicted = member.predict(records, environments)
-                levels = levels_of(member, self.state["panel"], records, environments)
+                levels = self._levels[name].of(records, environments)
                 for trait in traits:
                     own = (each[trait].to_frame(name) for each in (predicted, levels))
                     totals[trait] += blend(weights[trait], case[trait], *own)
@@ -147,6 +147,10 @@ class Ensemble(Model[EnsembleSettings]):
     @cached_property
     def members(self) -> dict[str, Model[Any]]:
         return {name: restore_model(name, saved) for name, saved in self.state["members"].items()}
+
+    @cached_property
+    def _levels(self) -> dict[str, Levels]:
+        return {name: Levels(member, self.state["panel"]) for name, member in self.members.items()}
 
     @cached_property
     def _experience(self) -> dict[str, Experience]:
@@ -247,6 +251,6 @@ def _audition(
             records = data.trials.loc[holdouts[number], RECORD_COLUMNS].reset_index(drop=True)
             auditions[name, number] = _Audition(
                 understudy.predict(records, data.environments),
-                levels_of(understudy, panel, records, data.environments),
+                Levels(understudy, panel).of(records, data.environments),
             )
     return states, auditions

@@ -1,1 +1,1 @@
-"""What `forest` and `cnn` learn from: selected markers and daily weather."""
+"""What `forest`, `cnn` and `kernel` learn from: selected markers and daily weather."""

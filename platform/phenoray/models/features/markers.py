@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from phenoray.data.dataset import RECORD_COLUMNS, Dataset, Markers, distinct_genotypes
-from phenoray.genetics.calls import Calls, Dosages
+from phenoray.genetics.calls import Calls, Dosages, evenly_spaced
 from phenoray.models.interface import Model, ModelSettings, State
 
 REMEMBERED_SELECTIONS = 64
@@ -31,7 +31,7 @@ Settings = TypeVar("Settings", bound=MarkerSettings)
 class MarkerModel(Model[Settings]):
     """Its `state` has an entry per trait, whose `markers` are from `choose_markers`."""
 
-    slow = forecasts = True
+    slow = True
 
     def fallbacks(self, records: pd.DataFrame) -> NDArray[np.bool_]:
         """A parent without markers is taken to be the average line."""
@@ -54,7 +54,7 @@ def choose_markers(data: Dataset, trait: str, settings: MarkerSettings, seed: in
     ranking = _ranking(data, trait, seed) if count > settings.least_markers else None
     in_set = []
     if ranking is None:  # all of them, or an even spread if there is too little data to choose
-        columns = np.linspace(0, count - 1, min(count, settings.least_markers)).astype(np.intp)
+        columns = evenly_spaced(markers, settings.least_markers)
     else:
         chosen = ranking[settings.marker_set]
         # A marker in tight linkage with a better one would add little.

@@ -129,7 +129,7 @@ class EnvironmentDesigns:
 
 
 def indicators(known: Sequence[object], names: pd.Series) -> sparse.csr_array:
-    columns = positions_in(pd.Index(known, dtype=object), names)
+    columns = positions_in(pd.Index(known), names)
     rows = np.flatnonzero(columns >= 0)
     return sparse.csr_array((np.ones(len(rows)), (rows, columns[rows])), (len(names), len(known)))
 

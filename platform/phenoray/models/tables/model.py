@@ -42,6 +42,24 @@ class TableModel(Model[Settings]):
         """The cells of the table that are better left to the additive model."""
         return np.zeros(len(row), dtype=bool)
 
+    def untested(self, fit: State, records: pd.DataFrame, column: Positions) -> Values:
+        """How far genotypes that are not in the table stand from its average one."""
+        total = np.zeros(len(records))
+        for role, table in fit["parents"].items():
+            total += np.append(table["effect"], 0.0)[positions_in(table.index, records[role])]
+        return total
+
+    def elsewhere(self, fit: State, records: pd.DataFrame, environments: Environments) -> Values:
+        """How far environments that are not in the table stand from its average one."""
+        codes, names = pd.factorize(records["environment"])
+        places = environments.table.reindex(names.astype(str))
+        shifts: Values = krige(fit["kriging"], fit["places"], places)[codes]
+        return shifts
+
+    def has_factors(self, fit: State, records: pd.DataFrame) -> NDArray[np.bool_]:
+        """The genotypes for which `untested` is more than a main effect."""
+        return np.zeros(len(records), dtype=bool)
+
     def fit(self, data: Dataset, executor: Executor) -> None:
         self.state = {
             trait: {
@@ -64,18 +82,17 @@ class TableModel(Model[Settings]):
             simple = self._unsupported(fit, row, column)
             values[simple] = Effects(**fit["additive"]).at(row[simple], column[simple])
             if (new := row < 0).any():
-                values[new] += _from_parents(fit, records.iloc[chosen[new]])
+                values[new] += self.untested(fit, records.iloc[chosen[new]], column[new])
             if (new := column < 0).any():
-                codes, names = pd.factorize(records["environment"].iloc[chosen[new]])
-                places = environments.table.reindex(names.astype(str))
-                values[new] += krige(fit["kriging"], fit["places"], places)[codes]
+                values[new] += self.elsewhere(fit, records.iloc[chosen[new]], environments)
             predicted[trait][chosen] = values
         return pd.DataFrame(predicted)
 
     def fallbacks(self, records: pd.DataFrame) -> NDArray[np.bool_]:
         modelled = np.zeros(len(records), dtype=int)
         for _, fit, chosen, row, column in self._lookups(records):
-            modelled[chosen] += (row >= 0) & (column >= 0) & ~self._unsupported(fit, row, column)
+            known = (row >= 0) | self.has_factors(fit, records)[chosen]
+            modelled[chosen] += known & (column >= 0) & ~self._unsupported(fit, row, column)
         return modelled < len(self.traits)
 
     def _fit_type(self, trials: pd.DataFrame, trait: str, environments: Environments) -> State:
@@ -135,10 +152,3 @@ def _fit_parents(trials: pd.DataFrame, cells: Cells, additive: Effects) -> State
         "female": pd.DataFrame({"effect": effects.rows}, index=females),
         "male": pd.DataFrame({"effect": effects.columns}, index=males),
     }
-
-
-def _from_parents(fit: State, records: pd.DataFrame) -> Values:
-    total = np.zeros(len(records))
-    for role, table in fit["parents"].items():
-        total += np.append(table["effect"], 0.0)[positions_in(table.index, records[role])]
-    return total
