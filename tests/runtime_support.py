@@ -62,14 +62,3 @@ def store():
         system.create_dir(bucket)
         yield store
         server.stop()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def own_home(tmp_path_factory):
-    """Keeps tests out of the user's MLflow store, and off their servers."""
-    home = tmp_path_factory.getbasetemp() / "home"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PHENORAY_HOME", str(home))
-        for variable in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"):
-            patch.delenv(variable, raising=False)
-        yield home

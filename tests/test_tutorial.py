@@ -2,7 +2,6 @@ import re
 from pathlib import Path
 
 from decisions import without_figures  # noqa: F401
-from runtime_support import own_home  # noqa: F401
 
 TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"
 

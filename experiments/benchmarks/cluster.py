@@ -1,27 +1,28 @@
 """What Ray adds and what it costs, on simulated programmes. Run it on an idle machine.
 
-    python experiments/benchmarks/cluster.py [--small] [calibration] [grid] [memory] [start-up]
+    python experiments/benchmarks/cluster.py [--small] [calibration] [grid] [memory]
 
 calibration  Seconds per step on one Ray Train worker and on two, at one thread each. Timed inside
              the first worker, from its first report to its last, with checkpoints.
-grid         Records per second through Ray Data into Parquet, with warm workers, beside those of
-             `Model.predict` alone in a process per core, which writes nothing.
-memory       The driver's peak memory for a grid, and for one with ten times the environments.
-start-up     Each command, from a new process, on data so small that its work takes no time.
+grid         Records per second through Ray Data into Parquet, beside two ways without Ray, each
+             with a process per core: the same blocks to the same files; and `Model.predict` alone,
+             without types, intervals or files.
+memory       The driver's own peak memory for a grid, and for one with ten times the environments.
 """
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from multiprocessing import get_context
 from pathlib import Path
+from subprocess import DEVNULL
 
 import numpy as np
+import psutil
 
 import phenoray
 from phenoray.crop.preset import load_crop
@@ -30,7 +31,7 @@ from phenoray.models.executor import SerialExecutor
 from phenoray.models.predictor import Predictor
 from phenoray.runtime.executor import RayExecutor
 from phenoray.runtime.grid import Grid
-from phenoray.runtime.predictions import Request, write_grid
+from phenoray.runtime.predictions import Form, Request, grid_block, write_grid
 from phenoray.runtime.threads import limit_threads
 
 TINY = {"females": 8, "males": 20, "hybrids": 70, "records": 200, "sampled_records": 8, "years": 2}
@@ -82,17 +83,28 @@ def calibration(folder, small):
     yield "Two workers against one", f"{step_s[1] / step_s[2]:.2f} x"
 
 
-def bare_speed(predictor, grid, numbers, barrier):
+def speeds_without_ray(predictor, grid, numbers, folder, barrier):
+    """Records per second of the model alone, and of whole blocks."""
     limit_threads(1)
+    request = Request(predictor, predictor.data.environments)
     blocks = [grid.block(number) for number in numbers]
     for block in blocks:
         block["type"] = predictor.types(block)[0]
-    predictor.model.predict(blocks[0], predictor.data.environments)
-    barrier.wait()
-    started_s = time.perf_counter()
-    for block in blocks:
-        predictor.model.predict(block, predictor.data.environments)
-    return sum(map(len, blocks)) / (time.perf_counter() - started_s)
+
+    def whole(number):
+        content = grid_block(request, grid, Form(["female", "male"], csv=False), number).content
+        (folder / f"{number}.parquet").write_bytes(content)
+
+    def speed(function, pieces):
+        function(pieces[0])
+        barrier.wait()
+        started_s = time.perf_counter()
+        for piece in pieces:
+            function(piece)
+        return sum(map(len, blocks)) / (time.perf_counter() - started_s)
+
+    bare = speed(lambda block: predictor.model.predict(block, request.environments), blocks)
+    return bare, speed(whole, numbers)
 
 
 def grid(folder, small):
@@ -103,18 +115,23 @@ def grid(folder, small):
     whole = Grid.of(data, data.environments, 15_000 if small else None)
     context = get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(CORES, context) as pool:
-        barrier, some = manager.Barrier(CORES), range(min(whole.block_count, 4 * CORES))
+        barrier, some = manager.Barrier(CORES), range(min(whole.block_count, 6 * CORES))
         shares = [some[core::CORES] or some[:1] for core in range(CORES)]
-        jobs = [pool.submit(bare_speed, fitted, whole, share, barrier) for share in shares]
-        bare = sum(job.result() for job in jobs)
-    yield f"The bare model on {CORES} cores", f"{bare:,.0f} records/s"
+        jobs = [
+            pool.submit(speeds_without_ray, fitted, whole, share, folder, barrier)
+            for share in shares
+        ]
+        bare, blocks = np.sum([job.result() for job in jobs], axis=0)
+    yield f"The model alone on {CORES} cores", f"{bare:,.0f} records/s"
+    yield "Whole blocks without Ray", f"{blocks:,.0f} records/s"
     for state in ("cold", "warm"):
         (folder / state).mkdir()
         started_s = time.perf_counter()
         write_grid(Request(fitted, data.environments), whole, folder / state)
         speed = whole.record_count / (time.perf_counter() - started_s)
+        shares = f"{speed / blocks:.0%} of whole blocks, {speed / bare:.0%} of the model alone"
         label = f"{whole.record_count:,} records through Ray Data, {state}"
-        yield label, f"{speed:,.0f} records/s, {speed / bare:.0%} of the bare model"
+        yield label, f"{speed:,.0f} records/s: {shares}"
 
 
 def memory(folder, small):
@@ -122,52 +139,26 @@ def memory(folder, small):
     data = simulated(folder, **size)
     fit = {"model": "progeny-mean", "trait": "yield_mg_ha", "out": folder / "run"}
     run = quietly(phenoray.fit, folder / "data", **fit)
-    script = (
-        "import resource, sys; from phenoray.cli import main; assert main() == 0;"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-    )
     for count in (10, 100) if small else (20, 200):
         places = folder / f"{count}.csv"
         places.write_text("environment\n" + "".join(f"E{number}\n" for number in range(count)))
         words = ["predict", run, "--environments", places, "--out", folder / f"grid-{count}"]
         words += ["--block-records", "40000"] * small
-        printed = subprocess.check_output([sys.executable, "-c", script, *words], text=True)
-        peak_mb = int(printed.split()[-1]) / (1024**2 if sys.platform == "darwin" else 1024)
+        driver = psutil.Popen([sys.executable, "-m", "phenoray", *words], stdout=DEVNULL)
+        peak_mb = 0
+        with suppress(psutil.Error):
+            while driver.poll() is None:
+                sizes = driver.memory_info()  # Ray's object store is shared, and of fixed size
+                peak_mb = max(peak_mb, (sizes.rss - getattr(sizes, "shared", 0)) / 1e6)
+                time.sleep(0.05)
+        assert driver.wait() == 0
         records = Grid.of(data, data.environments).genotype_count * count
         yield f"The driver's peak for {records:,} records", f"{peak_mb:.0f} MB"
 
 
-def start_up(folder, small):
-    sizes = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in TINY.items())
-    options = " ".join(f"--option {name}={value}" for name, value in BRIEF.items())
-    trait = "--trait yield_mg_ha"
-    commands = {
-        "--help": "--help",
-        "simulate": f"simulate {sizes} --markers --out data",
-        "check": "check data",
-        "fit, without Ray": f"fit data --model progeny-mean {trait} --out run",
-        "predict, without Ray": "predict run --out grid",
-        "select": f"select run {trait} -n 4 --out plan.csv",
-        "bicluster, without Ray": f"bicluster data {trait} --clusters 2x2 --restarts 2 --out b",
-        "markers, without Ray": f"markers data {trait} --trees 5 --rounds 8 --search 0 "
-        "--resamples 0 --workers 1 --out m",
-        "validate, on Ray Tune": f"validate data --model progeny-mean {trait} --folds 2 "
-        "--workers 2 --out v",
-        "predict, on Ray Data": "predict run --block-records 100 --out blocks",
-        "fit, on Ray Train and Tune": f"fit data --model bistage {options} --workers 2 --out crop",
-    }
-    for label, words in commands.items():
-        started_s = time.perf_counter()
-        command = [sys.executable, "-m", "phenoray", *words.split()]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(done.stderr)
-        yield f"phenoray {label}", f"{time.perf_counter() - started_s:.1f} s"
-
-
 def main():
     # Those that keep a Ray running in this process come last.
-    parts = {"start-up": start_up, "memory": memory, "grid": grid, "calibration": calibration}
+    parts = {"memory": memory, "grid": grid, "calibration": calibration}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"of: {', '.join(parts)}. Default: all")
     parser.add_argument("--small", action="store_true", help="only to check that it runs")

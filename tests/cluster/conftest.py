@@ -18,7 +18,7 @@ from phenoray.data.folder import read_dataset
 from phenoray.models.executor import SerialExecutor
 from phenoray.models.predictor import Predictor
 from phenoray.runtime.grid import Grid
-from runtime_support import STORE_VARIABLES, own_home, store  # noqa: F401
+from runtime_support import STORE_VARIABLES, store  # noqa: F401
 
 SIZE = {"females": 8, "males": 20, "hybrids": 70, "records": 200, "sampled_records": 8}
 # Enough steps for a test to act meanwhile.

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import phenoray
-from runtime_support import own_home, store  # noqa: F401
+from runtime_support import store  # noqa: F401
 
 
 @pytest.fixture(scope="session")

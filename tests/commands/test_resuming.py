@@ -169,7 +169,7 @@ def test_an_experiment_keeps_its_finished_steps_while_a_later_one_is_put_right(
     with pytest.raises(InputError, match="'seed' was 0"):
         run(set="fit.seed=1", resume=True)
 
-    with counting("_grid_block", owner=predictions) as blocks:
+    with counting("grid_block", owner=predictions) as blocks:
         first = run(resume=True)
         assert run(resume=True).record == first.record
 
@@ -184,7 +184,7 @@ def test_an_experiment_in_a_store_resumes_on_another_machine(
     counting, experiment, data, store, own_home, capsys
 ):
     out = store.uri("moved")
-    with counting("_grid_block", stop_after=3, owner=predictions):
+    with counting("grid_block", stop_after=3, owner=predictions):
         phenoray.run(experiment, data=data, out=out)
     shutil.rmtree(own_home / "partial")
 

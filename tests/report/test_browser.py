@@ -13,7 +13,6 @@ from decisions import CROSS, crop_run  # noqa: F401
 from phenoray.report.hover import Points
 from phenoray.report.page import Figure, Table, write_page
 from phenoray.report.panels import heat_map
-from runtime_support import own_home  # noqa: F401
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None

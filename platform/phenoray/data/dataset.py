@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -37,7 +39,7 @@ class Trait:
     maximum: float = np.inf
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, so that models can remember their work
 class Environments:
     """Where and when crops grow: all that a prediction may know besides names and type.
 
@@ -151,8 +153,17 @@ def record_keys(records: pd.DataFrame) -> pd.MultiIndex:
 
 def positions_in(known: pd.Index, names: pd.Series) -> NDArray[np.intp]:
     """Where each name stands in `known`, or -1. Each distinct name is looked up once."""
-    codes, distinct = pd.factorize(names)
-    positions: NDArray[np.intp] = known.get_indexer(np.asarray(distinct, dtype=object))[codes]
+    if isinstance(names.dtype, pd.CategoricalDtype) and len(names.dtype.categories) <= len(names):
+        codes, distinct = names.array.codes, names.dtype.categories
+    else:
+        codes, distinct = pd.factorize(names)
+        if isinstance(distinct, pd.CategoricalIndex):
+            distinct = distinct.categories.take(distinct.codes)
+    if known.dtype == distinct.dtype == "str":  # Arrow looks text up ten times as fast
+        found = pc.index_in(pa.array(distinct), pa.array(known)).fill_null(-1).to_numpy()
+    else:
+        found = known.get_indexer(np.asarray(distinct, dtype=object))
+    positions: NDArray[np.intp] = found.astype(np.intp)[codes]
     return positions
 
 

@@ -4,7 +4,9 @@ import json
 import logging
 import os
 import secrets
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, nullcontext
 from functools import cache
@@ -71,9 +73,17 @@ def connect() -> None:
         return
     address = os.environ.get("RAY_ADDRESS", "")
     _embedded = address in ("", "local")
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     if _embedded:
         _start_embedded()
-        return
+    else:
+        _join(address)
+    # Ray puts in a handler of its own, which exits without a word.
+    if callable(on_sigterm) and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_sigterm)
+
+
+def _join(address: str) -> None:
     if "://" in address:
         raise InputError(
             f"RAY_ADDRESS={address} is for sending work from outside the cluster. Send this "

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -58,7 +59,7 @@ class Form:
 
 @dataclass(frozen=True)
 class Block:
-    content: bytes
+    content: pa.Buffer  # which Ray can carry without copying it
     totals: pd.DataFrame  # by trait and environment
 
 
@@ -84,7 +85,7 @@ def write_grid(
     """
     demand = demand or Demand()
     form = Form(["genotype"] if grid.males is None else ["female", "male"], _is_file(target))
-    block = partial(_grid_block, request, grid, form)
+    block = partial(grid_block, request, grid, form)
     done = _cut_back(target, journal.pieces().get(0, Progress()) if journal else Progress())
     if done.blocks:
         mention(f"Resuming grid: {done.blocks} of {grid.block_count} finished.")
@@ -129,7 +130,7 @@ def _is_file(target: Path) -> bool:
     return not target.is_dir()
 
 
-def _grid_block(request: Request, grid: Grid, form: Form, number: int) -> Block:
+def grid_block(request: Request, grid: Grid, form: Form, number: int) -> Block:
     return _predict(request, grid.block(number), form, first=number == 0)
 
 
@@ -145,13 +146,13 @@ def _predict(request: Request, records: pd.DataFrame, form: Form, *, first: bool
     return Block(_as_csv(table, header=first) if form.csv else _as_parquet(table), _totals(table))
 
 
-def _as_csv(table: pd.DataFrame, *, header: bool) -> bytes:
+def _as_csv(table: pd.DataFrame, *, header: bool) -> pa.Buffer:
     stream = io.BytesIO()
     write_csv(table, stream, header=header)
-    return stream.getvalue()
+    return pa.py_buffer(stream.getbuffer())
 
 
-def _as_parquet(table: pd.DataFrame) -> bytes:
+def _as_parquet(table: pd.DataFrame) -> pa.Buffer:
     # pandas picks the narrowest codes for each block, but a folder's files must agree.
     text = list(table.select_dtypes("category"))
     columns = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
@@ -166,19 +167,30 @@ def _as_parquet(table: pd.DataFrame) -> bytes:
         compression=dict.fromkeys(text, "zstd") | dict.fromkeys(VALUES, "none"),
         write_statistics=["trait"],
     )
-    return bytes(stream.getvalue())
+    return stream.getvalue()
 
 
 def _totals(table: pd.DataFrame) -> pd.DataFrame:
-    groups = table.assign(width=table["upper"] - table["lower"], flagged=table["flag"] != "")
-    return groups.groupby(["trait", "environment"]).agg(
-        rows=("predicted", "size"),
-        flagged=("flagged", "sum"),
-        mean=("predicted", "sum"),
-        lowest=("predicted", "min"),
-        highest=("predicted", "max"),
-        interval_width=("width", "sum"),
+    """Counted by category codes, in a quarter of the time that `groupby` takes."""
+    traits, places = table["trait"].array, table["environment"].array
+    groups = pd.MultiIndex.from_product(
+        [traits.categories, places.categories], names=["trait", "environment"]
     )
+    group = traits.codes.astype(np.intp) * len(places.categories) + places.codes
+    predicted, lower, upper = (table[name].to_numpy() for name in VALUES)
+    lowest, highest = np.full((2, len(groups)), [[np.inf], [-np.inf]])
+    np.minimum.at(lowest, group, predicted)
+    np.maximum.at(highest, group, predicted)
+    count = partial(np.bincount, minlength=len(groups))
+    totals = {
+        "rows": count(group),
+        "flagged": count(group[table["flag"] != ""]),
+        "mean": count(group, predicted),
+        "lowest": lowest,
+        "highest": highest,
+        "interval_width": count(group, upper - lower),
+    }
+    return pd.DataFrame(totals, groups)[totals["rows"] > 0]
 
 
 def _part(target: Path, number: int) -> Path:

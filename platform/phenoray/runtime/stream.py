@@ -19,6 +19,7 @@ from phenoray.runtime.watch import Watch, attend, survey
 
 # Naming and encoding a block's rows is the CPU's work, and takes longer than the GPU's part.
 WORKERS_PER_GPU = 4
+LARGE_BYTES = 1 << 20
 
 Result = TypeVar("Result")
 
@@ -45,12 +46,14 @@ def stream_blocks(
             compute=ray.data.TaskPoolStrategy(size=share.workers if is_limited else None),
             num_gpus=share.gpus or None,
         )
-        batches = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
-        rows = (row for batch in batches for row in batch["result"])
+        batches: Any = results.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        )
+        rows = (_unpickled(row) for batch in batches for row in zip(*batch.columns, strict=True))
         watch = Watch(share)
         with progress_bar(f"Ray Data, {name}", "blocks", len(numbers)) as bar:
             for expected in numbers:
-                number, result = pickle.loads(attend(rows.__next__, watch.check).as_buffer())
+                number, result = attend(rows.__next__, watch.check)
                 if isinstance(result, InputError):
                     raise result
                 if number != expected:
@@ -73,4 +76,27 @@ def _do_blocks(places: Any, references: list[Any], numbers: range, share: Share)
             result = function(number)
         except InputError as error:
             result = error
-        yield pa.table({"result": pa.array([pickle.dumps((number, result))], pa.large_binary())})
+        yield _pickled((number, result))
+
+
+def _pickled(value: object) -> pa.Table:
+    """One row. A result's one large buffer, if it has one, travels beside it and is not copied."""
+    large: list[pa.Buffer] = []
+
+    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+        if large or buffer.raw().nbytes < LARGE_BYTES:
+            return True
+        large.append(pa.py_buffer(buffer.raw()))
+        return False
+
+    def cell(content: pa.Buffer) -> pa.Array:
+        ends = pa.array([0, len(content)], pa.int64()).buffers()[1]
+        return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, content])
+
+    rest = pa.py_buffer(pickle.dumps(value, protocol=5, buffer_callback=stays_inside))
+    return pa.table({"rest": cell(rest), "large": cell(large[0] if large else pa.py_buffer(b""))})
+
+
+def _unpickled(row: tuple[Any, ...]) -> Any:
+    rest, large = (cell.as_buffer() for cell in row)
+    return pickle.loads(rest, buffers=[large])
