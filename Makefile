@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-cluster lint
+.PHONY: setup demo test test-cluster lint bench
 
 setup: .venv/installed
 
@@ -11,7 +11,7 @@ setup: .venv/installed
 	touch $@
 
 demo: setup
-	$(BIN)/phenoray run experiments/demo.yaml --out results/demo --overwrite
+	$(BIN)/phenoray run demo --overwrite
 
 test: setup
 	$(BIN)/python -m pytest --ignore tests/cluster
@@ -24,3 +24,6 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python experiments/benchmarks/commands.py $(CASES)
