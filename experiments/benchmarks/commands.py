@@ -188,7 +188,7 @@ def time_interface(interface, sizes, wanted, folder):
             for name, (command, source, settings) in cases(folder / size, size).items():
                 if name not in wanted:
                     continue
-                settings |= BRIEF.get(name, {}) if size == "start-up" else {}
+                settings = settings | (BRIEF.get(name, {}) if size == "start-up" else {})
                 settings |= {} if command == "check" else {"out": folder / size / name}
                 seconds, peak_gb = measure(execute, command, source, settings)
                 share = min(start_up_s.setdefault(name, seconds) / seconds, 1)

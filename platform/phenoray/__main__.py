@@ -1,7 +1,5 @@
 """`python -m phenoray`, for where the package is on the path but not installed."""
 
-import sys
+from phenoray.cli import as_process
 
-from phenoray.cli import main
-
-sys.exit(main())
+as_process()

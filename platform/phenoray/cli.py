@@ -1,5 +1,6 @@
 """The `phenoray` command line."""
 
+import gc
 import io
 import signal
 import sys
@@ -12,6 +13,7 @@ from phenoray.errors import InputError
 
 USER_MISTAKE = 2
 INTERRUPTED = 128 + signal.SIGINT
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Parser(ArgumentParser):
@@ -32,6 +34,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("phenoray: interrupted.", file=sys.stderr)
         return INTERRUPTED
     return 0
+
+
+def as_process() -> NoReturn:
+    """The libraries make a million objects that live to the end. Searching them for garbage, while
+    they load and again at exit, would take a fifth of a small command's time."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _execute(arguments: list[str]) -> None:

@@ -6,7 +6,6 @@ is stored. A season then evaluates the cubic at its own value, and never visits 
 
 import numpy as np
 import torch
-from scipy.signal import lfilter
 from torch import Tensor
 
 from phenoray.crop.day import Weather
@@ -57,7 +56,9 @@ def weather_tables(weather: SeasonWeather, crop: Crop) -> Tensor:
 
     rain_mm = torch.as_tensor(weather.rain_mm)
     storm_mm = (rain_mm - 0.2 * RUNOFF_RETENTION_MM).relu()
-    surface_mm = lfilter([1.0], [1.0, SURFACE_DRYING_PER_DAY - 1.0], weather.rain_mm)
+    surface_mm = np.array(weather.rain_mm, dtype=np.float64)
+    for day in range(1, surface_mm.shape[1]):  # `scipy.signal` takes half a second to import
+        surface_mm[:, day] += (1 - SURFACE_DRYING_PER_DAY) * surface_mm[:, day - 1]
     wet_surface = (torch.as_tensor(surface_mm).float() / SURFACE_WET_MM).clamp(
         DRY_SURFACE_EVAPORATION, 1
     )

@@ -1,5 +1,6 @@
 """The Ray that work goes to: the one at RAY_ADDRESS, or one that starts here, on loopback."""
 
+import atexit
 import json
 import logging
 import os
@@ -8,12 +9,13 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, nullcontext
+from contextlib import chdir, contextmanager, nullcontext, suppress
 from functools import cache
 from logging.handlers import RotatingFileHandler
 from typing import Any
 from unittest.mock import DEFAULT, patch
 
+import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
@@ -104,8 +106,21 @@ def session() -> Iterator[None]:
             connect()
             yield
     except KeyboardInterrupt:
-        ray.shutdown()
+        _disconnect()
         raise
+
+
+def _disconnect() -> None:
+    """Now and then a worker misses the end of the embedded Ray, and would stay for ever."""
+    workers = []
+    if has_own_ray():
+        with suppress(psutil.NoSuchProcess):
+            (raylet,) = ray._private.worker._global_node.all_processes["raylet"]
+            workers = psutil.Process(raylet.process.pid).children(recursive=True)
+    ray.shutdown()
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
 
 
 def _this_package() -> dict[str, Any]:
@@ -126,6 +141,7 @@ def _start_embedded() -> None:
     # work, and no worker needs a second Python process to set it up.
     with patch.multiple(Node, **dict.fromkeys(UNUSED_HELPERS, DEFAULT)):
         ray.init("local", include_dashboard=False, configure_logging=False, log_to_driver=False)
+    atexit.register(_disconnect)  # it runs before Ray's own
 
 
 def _send_logs_to_file() -> None:
