@@ -125,7 +125,7 @@ def test_changed_data_settings_or_code_are_refused_and_cost_nothing(
         resume()
     with counting("fit") as whole_fits:
         phenoray.fit(data, **QUICK, out=tmp_path / "whole")
-    assert len(later_fits) == len(whole_fits) - 1  # a holdout
+    assert len(later_fits) == len(whole_fits) - 2  # the whole fit and a holdout
 
 
 def test_a_changed_data_frame_is_refused(counting, hybrid_trials, tmp_path):

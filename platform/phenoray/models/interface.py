@@ -42,6 +42,7 @@ class Model(ABC, Generic[Settings]):
     settings_class: ClassVar[type[ModelSettings]] = ModelSettings
     space: ClassVar[Space] = {}  # settings worth searching
     slow: ClassVar[bool] = False  # whether a fit takes longer than starting a cluster's workers
+    shards: ClassVar[bool] = False  # whether a fit spreads itself over workers, by `train`
     forecasts: ClassVar[bool] = False  # whether weather or place tell it a new trial's level
     explains: ClassVar[bool] = False  # whether an ensemble keeps it for its `tables` alone
 
@@ -118,9 +119,15 @@ class Model(ABC, Generic[Settings]):
     def fit_and_rehearse(self, data: Dataset, executor: Executor) -> Rehearsals:
         """Fit, and also predict a few holdouts from the rest, to learn how large errors are."""
         holdouts = inner_holdouts(data, self.seed)
-        self.fit(data, executor)
-        runner = executor if self.slow else SerialExecutor()
-        rehearsals = runner.map(rehearse, (self, data), holdouts, name="holdouts")
+        if self.slow and not self.shards:  # the fit is then one more piece for the workers
+            pieces = [None, *holdouts]
+            self.state, *rehearsals = executor.map(
+                _fit_or_rehearse, (self, data), pieces, name="holdouts"
+            )
+        else:
+            self.fit(data, executor)
+            runner = executor if self.slow else SerialExecutor()
+            rehearsals = runner.map(rehearse, (self, data), holdouts, name="holdouts")
         return list(zip(holdouts, rehearsals, strict=True))
 
 
@@ -129,3 +136,12 @@ def rehearse(shared: tuple[Model[Any], Dataset], holdout: Holdout) -> pd.DataFra
     template, data = shared
     records = data.trials.loc[holdout, RECORD_COLUMNS].reset_index(drop=True)
     return template.fitted_without(data, holdout).predict(records, data.environments)
+
+
+def _fit_or_rehearse(shared: tuple[Model[Any], Dataset], holdout: Holdout | None) -> Any:
+    """Without a holdout, the state of a fit to all the data."""
+    if holdout is not None:
+        return rehearse(shared, holdout)
+    model = shared[0].unfitted()
+    model.fit(shared[1], SerialExecutor())
+    return model.state

@@ -10,7 +10,9 @@ from phenoray.errors import InputError
 from phenoray.genetics.kinship import name_families
 from phenoray.models.executor import SerialExecutor
 from phenoray.models.factory import new_model
+from phenoray.models.mixed import blup
 from phenoray.models.mixed.equations import Equations
+from phenoray.models.mixed.matrix import Matrix
 from phenoray.models.mixed.reml import estimate_variances
 
 LME4_TERMS = ["site", "environment", "female", "male", "genotype"]
@@ -156,3 +158,28 @@ def test_agrees_with_lme4_on_real_maize(shared_data, scheme, rrmse_pct, r):
     assert 100 * error / table["yield_mg_ha"].mean() == pytest.approx(rrmse_pct, abs=0.05)
     within = table.groupby("environment").corr().xs("predicted", level=1)["yield_mg_ha"]
     assert within.mean() == pytest.approx(r, abs=0.004)
+
+
+def test_full_designs_multiply_as_sparse_ones_do(system):
+    random = np.random.default_rng(3)
+    designs = [system[0][0], sparse.csr_array(random.normal(size=(400, 20))), system[0][1]]
+    rows, columns = random.random(400), random.random(95)
+    plain = sparse.hstack(designs).toarray() * np.outer(rows, columns)
+    some, right, left = np.array([40, 17, 2, 30]), random.random((95, 3)), random.random((400, 3))
+
+    matrix = Matrix(designs, rows, columns)
+
+    np.testing.assert_allclose(matrix @ right, plain @ right)
+    np.testing.assert_allclose(matrix.transposed_times(left), plain.T @ left)
+    np.testing.assert_allclose(matrix.squares(), np.square(plain).sum(axis=0))
+    np.testing.assert_allclose(matrix.products(some), plain[:, some].T @ plain[:, some])
+
+
+def test_variances_from_a_sample_give_nearly_the_same_predictions(monkeypatch):
+    data, _ = factorial()
+    whole = fit(data).predict(data.trials, data.environments)["yield_mg_ha"]
+    monkeypatch.setattr(blup, "MOST_REML_ENTRIES", 3000)
+
+    sampled = fit(data).predict(data.trials, data.environments)["yield_mg_ha"]
+
+    assert 0 < (sampled - whole).std() < 0.2  # the noise is 1

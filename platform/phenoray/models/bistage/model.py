@@ -36,7 +36,7 @@ REMEMBERED_FIELDS = 2
 
 class Bistage(Model[BistageSettings]):
     settings_class = BistageSettings
-    slow = forecasts = explains = True
+    slow = shards = forecasts = explains = True
     space: ClassVar[Space] = {
         "learning_rate": Range(0.05, 0.4, log=True),
         "shrinkage": Range(0.5, 4.0, log=True),

@@ -42,8 +42,8 @@ class _Audition:
     levels: pd.DataFrame
 
 
-# Members, and the holdouts on which to try them.
-_Piece = tuple[list[str], list[int]]
+# Members, whether to fit them to all the data, and the holdouts on which to try them.
+_Piece = tuple[list[str], bool, list[int]]
 _Shared = tuple[dict[str, Model[Any]], Dataset, list[Holdout], pd.DataFrame]
 
 
@@ -60,8 +60,11 @@ class Ensemble(Model[EnsembleSettings]):
         if not holdouts:
             raise InputError("There are too few records to hold any out, and weigh the models.")
         slow, numbers = [name for name in members if members[name].slow], range(len(holdouts))
-        pieces: list[_Piece] = [(slow, [number]) for number in numbers if slow]
-        pieces += [([name], list(numbers)) for name in members if name not in slow]
+        whole = [name for name in slow if not members[name].shards]
+        # Slow members go together, since they share their selection of markers.
+        pieces: list[_Piece] = [(whole, True, [])] if whole else []
+        pieces += [(slow, False, [number]) for number in numbers if slow]
+        pieces += [([name], True, list(numbers)) for name in members if name not in slow]
         runner = executor if slow else SerialExecutor()
         auditions: dict[tuple[str, int], _Audition] = {}
         for states, results in runner.map(
@@ -80,9 +83,9 @@ class Ensemble(Model[EnsembleSettings]):
             if member.explains
             or any(name in each and each[name].any() for each in weights.values())
         }
-        for name in slow:
-            if name in kept:
-                members[name].fit(data, executor)
+        for member in kept.values():
+            if member.shards:
+                member.fit(data, executor)
         self.state = {
             "members": {name: member.saved() for name, member in kept.items()},
             "left_out": left_out,
@@ -237,13 +240,13 @@ class Ensemble(Model[EnsembleSettings]):
 def _audition(
     shared: _Shared, piece: _Piece
 ) -> tuple[dict[str, State], dict[tuple[str, int], _Audition]]:
-    """Quick members are also fitted to all the data here, first, to give the rest a head start."""
+    """A fit to all the data comes first, to give the rest a head start."""
     members, data, holdouts, panel = shared
-    names, numbers = piece
+    names, fits_all, numbers = piece
     states, auditions = {}, {}
     for name in names:
         member = members[name].unfitted()
-        if not member.slow:
+        if fits_all:
             member.fit(data, SerialExecutor())
             states[name] = member.state
         for number in numbers:

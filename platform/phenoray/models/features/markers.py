@@ -14,6 +14,7 @@ from phenoray.genetics.calls import Calls, Dosages, evenly_spaced
 from phenoray.models.interface import Model, ModelSettings, State
 
 REMEMBERED_SELECTIONS = 64
+MOST_SELECTING_GENOTYPES = 3000
 
 LeastMarkers = Annotated[
     int, Field(ge=0, le=500, description="A smaller set is topped up with the next best.")
@@ -101,6 +102,9 @@ def _ranking(data: Dataset, trait: str, seed: int) -> pd.DataFrame | None:
         panel = Panel.of(data, trait, SelectionSettings(seed=seed))
     except TooLittleData:
         return None
+    if len(panel.values) > MOST_SELECTING_GENOTYPES:
+        order = np.random.default_rng(seed).permutation(len(panel.values))
+        panel = panel.subset(order[:MOST_SELECTING_GENOTYPES])
     table = select_quickly(panel, seed)
     leads = linkage_leads(panel, table.index.to_numpy()) == np.arange(len(table))
     return table[["cross", "union"]].assign(leads=leads)

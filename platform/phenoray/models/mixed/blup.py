@@ -16,10 +16,13 @@ from phenoray.models.mixed.designs import (
     row_products,
     split_term,
 )
-from phenoray.models.mixed.equations import Equations, Values
+from phenoray.models.mixed.equations import Equations
+from phenoray.models.mixed.matrix import Values
 from phenoray.models.mixed.reml import estimate_variances
 
 CELLS_AT_ONCE = 4_000_000  # of the table of genotypes by environments
+# Of the designs. A few variances need no more, though the effects are solved from all records.
+MOST_REML_ENTRIES = 2_000_000
 
 
 class Layout:
@@ -71,7 +74,14 @@ class Blup:
     def estimate_variances(self, *, by_environment: bool, seed: int) -> State:
         designs = [design for design, _ in self.effects.values()]
         groups = self._environment * by_environment
-        variances, errors = estimate_variances(designs, self._values, self._weights, groups, seed)
+        rows = self._sample(MOST_REML_ENTRIES / (1 + sum(each.nnz for each in designs)), seed)
+        variances, errors = estimate_variances(
+            [each[rows] for each in designs],
+            self._values[rows],
+            self._weights[rows],
+            groups[rows],
+            seed,
+        )
         return {
             "terms": dict(zip(self.effects, variances, strict=True)),
             "error": float(np.exp(np.log(errors[np.unique(groups)]).mean())),
@@ -81,6 +91,13 @@ class Blup:
             .groupby(level=0)
             .first(),
         }
+
+    def _sample(self, share: float, seed: int) -> NDArray[np.bool_]:
+        """The records of a share of the genotypes, and at least one of each environment."""
+        draws = np.random.default_rng(seed).random(len(self._layout.genotypes))
+        rows: NDArray[np.bool_] = draws[self._layout.genotype[self._rows]] < share
+        rows[np.unique(self._environment, return_index=True)[1]] = True
+        return rows
 
     def equations(self, variances: State) -> Equations:
         """With `variances` from these records, or from more of them."""

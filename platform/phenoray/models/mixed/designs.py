@@ -14,7 +14,7 @@ from scipy import sparse
 from phenoray.data.dataset import Dataset, parent_lines, positions_in
 from phenoray.genetics.kinship import name_families, relationship_axes
 from phenoray.models.interface import State
-from phenoray.models.mixed.equations import Values
+from phenoray.models.mixed.matrix import Values
 
 GENOTYPE_FACTORS = (
     *("type", "genotype", "female", "male", "parent", "family"),

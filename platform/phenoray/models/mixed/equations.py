@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-Values = NDArray[np.float64]
+from phenoray.models.mixed.matrix import Matrix, Values
 
 MEAN_VARIANCES = 1e4  # the mean's prior variance, over all the others together: in effect fixed
 EXACT_LEVELS = 400  # the levels that most records share are preconditioned together
@@ -29,21 +28,18 @@ class Equations:
         self.scales = np.sqrt(np.append(mean_variance, variances)).repeat(sizes)
         self.slices = [slice(*pair) for pair in pairwise(np.cumsum(sizes))]
         self._error_sd = np.sqrt(error_variance)[:, None]
-        design = sparse.hstack([sparse.csr_array(np.ones_like(self._error_sd)), *effects], "csr")
-        design.data *= self.scales[design.indices]
-        design.data /= self._error_sd[:, 0].repeat(np.diff(design.indptr))
-        self._design, self._transposed = design, design.T.tocsr()
+        mean = sparse.csr_array(np.ones_like(self._error_sd))
+        self._design = Matrix([mean, *effects], 1 / self._error_sd[:, 0], self.scales)
 
-        diagonal = 1 + np.bincount(design.indices, design.data**2, design.shape[1])
+        diagonal = 1 + self._design.squares()
         self._inverse_diagonal = 1 / diagonal[:, None]
         self._heavy = np.argsort(-diagonal)[:EXACT_LEVELS]
-        heavy = self._transposed[self._heavy]
-        block = (heavy @ heavy.T).toarray() + np.eye(len(self._heavy))
+        block = self._design.products(self._heavy) + np.eye(len(self._heavy))
         self._heavy_inverse = linalg.cho_solve(linalg.cho_factor(block), np.eye(len(block)))
 
     def solve(self, values: Values, tolerance: float = 1e-6) -> Values:
         """(records, columns) -> (unknowns, columns). All columns descend together."""
-        residual = self._transposed @ (values / self._error_sd)
+        residual = self._design.transposed_times(values / self._error_sd)
         solution: Values = np.zeros_like(residual)
         direction = self._precondition(residual)
         size = _dot(residual, direction) + 1e-300
@@ -51,7 +47,7 @@ class Equations:
         for _ in range(MOST_STEPS):
             if (size <= goal + 1e-290).all():
                 break
-            image = self._transposed @ (self._design @ direction)
+            image = self._design.transposed_times(self._design @ direction)
             image += direction
             step = size / (_dot(direction, image) + 1e-300)
             solution += step * direction

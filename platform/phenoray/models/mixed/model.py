@@ -14,7 +14,7 @@ from phenoray.models.kriging import PLACE_COLUMNS, fit_kriging, krige
 from phenoray.models.mixed.blup import Blup, Layout, environment_values, genetic_values, predict
 from phenoray.models.mixed.climate import monthly_weather
 from phenoray.models.mixed.designs import learn_levels, split_term
-from phenoray.models.mixed.equations import Values
+from phenoray.models.mixed.matrix import Values
 from phenoray.models.mixed.summary import combining_abilities, heritability, variance_table
 
 MOST_HELPING_TRAITS = 8

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from phenoray.models.mixed.equations import Equations, Values
+from phenoray.models.mixed.equations import Equations
+from phenoray.models.mixed.matrix import Values
 
 MOST_ITERATIONS = 15
 # Simulation adds 1 / draws to the squared standard error of a variance.
