@@ -82,33 +82,17 @@ def predict(settings: PredictSettings, job: Job) -> None:
     _describe(job, settings, predictor, subject, summary, notes)
 
 
-def grid_folder(
-    job: Job,
-    predictor: "Predictor",
-    *,
-    made: str | None = None,
-    day: int | None = None,
-    traits: Sequence[str] = (),
-) -> Path:
-    """A Parquet folder with the grid of the run that `load_run` gave, for at least `traits`.
-
-    `made` is an earlier `predict`'s result. It is reused if it is such a folder, for that `day`,
-    in whichever environments it was made for. Otherwise the grid is predicted now.
-    """
-    from phenoray.runtime.grid import Grid
-    from phenoray.runtime.predictions import Request, write_grid
-
-    if made is not None:
-        folder = job.fetch(made)
-        record = read_record(str(folder))
-        if record is not None and _covers(record, job, predictor, day, traits):
-            return folder
-        job.say(f"{made} is not this run's grid as a Parquet folder for that day and those traits.")
-    environments = predictor.data.environments
-    grid, folder = Grid.of(predictor.data, environments), job.scratch()
-    job.say(f"Predicting {grid}.")
-    write_grid(Request(predictor, environments, day, traits), grid, folder, job.demand())
-    return folder
+def reusable_grid(
+    job: Job, predictor: "Predictor", made: str, day: int | None, traits: Sequence[str]
+) -> Path | None:
+    """The folder of an earlier `predict`, if it is the Parquet grid of the run that `load_run`
+    gave, for that `day` and at least `traits`, in whichever environments."""
+    folder = job.fetch(made)
+    record = read_record(str(folder))
+    if record is not None and _covers(record, job, predictor, day, traits):
+        return folder
+    job.say(f"{made} is not this run's grid as a Parquet folder for that day and those traits.")
+    return None
 
 
 def grid_environments(grid: Path, predictor: "Predictor") -> "Environments":

@@ -1,5 +1,6 @@
 """`phenoray select`: the crosses to make, or the lines to keep."""
 
+import shutil
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -21,7 +22,7 @@ from phenoray.commands.choices import (
 )
 from phenoray.commands.inputs import load_run
 from phenoray.commands.job import Job
-from phenoray.commands.predict import grid_environments, grid_folder
+from phenoray.commands.predict import grid_environments, reusable_grid
 from phenoray.commands.results import HIDDEN, RECORD_FILE, read_record
 from phenoray.commands.settings import Location, Source
 from phenoray.data.dataset import Dataset, Environments
@@ -41,6 +42,7 @@ from phenoray.selection.request import Criteria, Request
 from phenoray.selection.target import cluster_members, narrowed
 
 WORKBOOK_FILE = "workbook.xlsx"
+OWN_GRID = "grid"  # kept with the unfinished result, so that `--resume` goes on from its last block
 MOST_PRINTED = 20
 PRINTED = ["rank", *ROLES, "genotype", "score", *INTERVAL, "bad_year", "margin", "tested"]
 
@@ -48,6 +50,7 @@ PRINTED = ["rank", *ROLES, "genotype", "score", *INTERVAL, "bad_year", "margin",
 class SelectSettings(SeasonSettings, Request):
     main_table = PLAN_FILE
     gives = "plan"
+    continues_files = True
 
     planting_date: date | None = None
     """Next season's planting date, as YYYY-MM-DD. Default: each site's usual one."""
@@ -115,6 +118,7 @@ def select(settings: SelectSettings, job: Job) -> None:
     plan = recommend(
         settings.model_copy(update=lists), criteria, predictor, grid, environments, checks
     )
+    shutil.rmtree(job.folder / OWN_GRID, ignore_errors=True)
     plan = replace(plan, caveats=warnings + plan.caveats)
 
     report = PlanReport(plan, predictor, notes)
@@ -162,8 +166,8 @@ def _grid_made(
     if made is None:
         return None, environments
     traits = sorted(criteria.needed(settings))
-    grid = grid_folder(job, predictor, made=made, day=criteria.day, traits=traits)
-    if record := read_record(str(grid)):
+    grid = reusable_grid(job, predictor, made, criteria.day, traits)
+    if grid is not None and (record := read_record(str(grid))):
         environments = grid_environments(grid, predictor)
         source = record["settings"]["environments"]
         if source and fitted.data.environments.weather is not None:
@@ -189,12 +193,13 @@ def _new_grid(
 ) -> Path:
     from phenoray.runtime import predictions
 
-    grid, folder = Grid.of(predictor.data, environments), job.scratch()
+    grid, folder = Grid.of(predictor.data, environments), job.folder / OWN_GRID
+    folder.mkdir(exist_ok=True)
     job.say(f"Predicting {grid}.")
     request = predictions.Request(
         predictor, environments, criteria.day, sorted(criteria.needed(settings))
     )
-    predictions.write_grid(request, grid, folder, job.demand(settings.workers))
+    predictions.write_grid(request, grid, folder, job.demand(settings.workers), job.journal())
     return folder
 
 

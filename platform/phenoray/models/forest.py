@@ -29,12 +29,14 @@ from phenoray.models.interface import State
 PRIOR_RECORDS = 5  # a small trial's spread is drawn toward the common one, as by so many records
 SET_OFFERS = 3  # a selected marker is offered to splits so many times as often as a spare one
 BATCH_RECORDS = 65_536
+# With more records in each leaf, trees agree more, and each costs time for every record of a grid.
+TREE_RECORDS, FEWEST_TREES, MOST_TREES = 600_000, 40, 300
 
 
 class ForestSettings(MarkerSettings):
     least_markers: LeastMarkers = 150
     periods: int = Field(default=4, ge=1, le=36, description="Of 20 days each, from planting.")
-    trees: int = Field(default=300, ge=1, le=100_000)
+    trees: int | None = Field(default=None, ge=1, le=100_000, description="By default, 40 to 300.")
     depth: int = Field(default=16, ge=1, le=64)
     least_leaf: int = Field(default=2, ge=1, description="Records in a leaf.")
     column_share: float = Field(default=0.25, gt=0, le=1, description="Drawn at each split.")
@@ -85,12 +87,14 @@ class Forest(MarkerModel[ForestSettings]):
         level, log_spread = trials.to_numpy()[place].T
         standing = (records[trait].to_numpy() - level) / np.exp(log_spread)
         genotypes, rows = distinct_genotypes(records)
+        trees = min(max(TREE_RECORDS // len(records), FEWEST_TREES), MOST_TREES)
         forest = grow_forest(
             np.hstack([_genotype_columns(state, genotypes)[rows], weather[place]]),
             standing,
             ForestShape(
+                trees=self.settings.trees or trees,
                 column_share=1.0,
-                **self.settings.model_dump(include={"trees", "depth", "least_leaf"}),
+                **self.settings.model_dump(include={"depth", "least_leaf"}),
             ),
             self.seed,
             feature_fraction_bynode=self.settings.column_share,
