@@ -108,16 +108,17 @@ def test_ctrl_c_leaves_no_process_and_loses_no_finished_work(study, tmp_path, mo
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
-    for moment in (
-        lambda: has_checkpoint(journal_of(out)),
-        lambda: list(journal_of(out).glob("fit/holdouts/*.piece")),
-        lambda: list(journal_of(out).glob("predict/*.piece")),
+    # A terminal sends SIGINT, and `ray job stop` or a batch system SIGTERM.
+    for sign, moment in (
+        (signal.SIGINT, lambda: has_checkpoint(journal_of(out))),
+        (signal.SIGTERM, lambda: list(journal_of(out).glob("fit/holdouts/*.piece"))),
+        (signal.SIGINT, lambda: list(journal_of(out).glob("predict/*.piece"))),
     ):
         driver = start()
         wait_for(lambda: moment() or driver.poll() is not None)  # noqa: B023
         started = family(driver)
         pressed_s = time.monotonic()
-        os.killpg(driver.pid, signal.SIGINT)  # as a terminal does
+        (os.killpg if sign == signal.SIGINT else os.kill)(driver.pid, sign)
 
         assert driver.wait(120) == 130, log.read_text()
         print(f"Stopped in {time.monotonic() - pressed_s:.1f} s")

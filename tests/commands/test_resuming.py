@@ -10,7 +10,7 @@ import phenoray
 from phenoray.commands import resuming
 from phenoray.errors import InputError
 from phenoray.models.progeny_mean import ProgenyMean
-from phenoray.runtime import predictions, tracking
+from phenoray.runtime import grid, predictions, tracking
 
 STEPS = """
 steps:
@@ -101,6 +101,22 @@ def test_a_grid_goes_on_from_its_last_block(name, counting, hybrid_run, tmp_path
     assert len(blocks) == 6 - 4
     pd.testing.assert_frame_equal(resumed.table(), whole.table())
     assert resumed.record["metrics"] == whole.record["metrics"]
+
+
+def test_select_goes_on_from_the_last_block_of_its_own_grid(counting, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "BLOCK_RECORDS", 40)
+    run = phenoray.fit(data, **QUICK, out=tmp_path / "run")
+    settings = {"trait": "yield_mg_ha", "n": 3, "workers": 1}
+    whole = phenoray.select(run, **settings, out=tmp_path / "whole")
+    with counting("grid_block", stop_after=4, owner=predictions):
+        phenoray.select(run, **settings, out=tmp_path / "plan")
+
+    with counting("grid_block", owner=predictions) as blocks:
+        resumed = phenoray.select(run, **settings, resume=True, out=tmp_path / "plan")
+
+    assert len(blocks) == 6 - 4
+    pd.testing.assert_frame_equal(resumed.table(), whole.table())
+    assert not (tmp_path / "plan" / "grid").exists()
 
 
 def test_changed_data_settings_or_code_are_refused_and_cost_nothing(
