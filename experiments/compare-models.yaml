@@ -10,6 +10,7 @@ steps:
         - bistage
         - cnn
         - forest
+        - kernel
         - mixed
         - reaction-norm
         - factor-analytic
