@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from argparse import ArgumentParser
@@ -41,6 +42,11 @@ def as_process() -> NoReturn:
     they load and again at exit, would take a fifth of a small command's time."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
+    if status == INTERRUPTED and (cluster := sys.modules.get("phenoray.runtime.cluster")):
+        # A thread may still be waiting on Ray, and would crash an orderly exit.
+        cluster.disconnect()
+        sys.stdout.flush()
+        os._exit(status)
     gc.freeze()
     sys.exit(status)
 

@@ -70,7 +70,7 @@ def test_every_command_has_help(name, capsys):
         ("fit DATA --out nothing://new", "Cannot open"),
         ("fit DATA --workers 0 --out new", "'workers' is '0'"),
         ("fit DATA --model oracle --out new", "no model 'oracle'"),
-        ("fit DATA --model progeny-mean --trait taste --out new", "cannot predict 'taste'"),
+        ("fit DATA --model progeny-mean --trait taste --out new", "no trait 'taste'"),
         ("fit DATA --model progeny-mean --option depth --out new", "KEY=VALUE"),
         ("fit DATA --model progeny-mean --option depth=3 --out new", "depth"),
         ("predict DATA --out new", "not a fitted model"),

@@ -151,7 +151,7 @@ def test_fit_searches_the_models_space(hybrid_folder, tmp_path, stretched, monke
         ({"model": ["a=stretched", "a=progeny-mean"]}, "both labelled 'a'"),
         ({"option": "stretch=2"}, "no model here has that setting"),
         ({"model": "stretched", "option": "stretch=2", "search": 2}, "settings left to search"),
-        ({"trait": "lodging_pct"}, "cannot predict 'lodging_pct'"),
+        ({"trait": "lodging_pct"}, "no trait 'lodging_pct'"),
         ({"scheme": "years"}, "needs each environment's `year`"),
     ],
 )

@@ -1,5 +1,6 @@
 """What must hold for every registered model."""
 
+import pickle
 from dataclasses import replace
 from functools import cache
 
@@ -78,6 +79,14 @@ def test_saving_and_loading_changes_no_prediction(name, tmp_path):
     loaded = Predictor.load((tmp_path / "run").rename(tmp_path / "moved"))
 
     pd.testing.assert_frame_equal(loaded.predict(data.trials[fold.test]), expected)
+
+
+def test_a_model_that_has_predicted_still_travels_to_workers(name):
+    (data, fold), (predictor, expected) = study(), fitted(name)
+
+    sent = pickle.loads(pickle.dumps(predictor))
+
+    pd.testing.assert_frame_equal(sent.predict(data.trials[fold.test]), expected)
 
 
 def test_a_prediction_does_not_depend_on_its_company(name):

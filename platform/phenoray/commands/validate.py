@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -78,8 +79,10 @@ def validate(settings: ValidateSettings, job: Job) -> None:
         search_trials=settings.search,
         seed=settings.seed,
     )
-    for remark in dict.fromkeys(remark for result in results for remark in result.remarks):
-        job.say(remark)
+    remarked = {(remark, done.fold.number): None for done in results for remark in done.remarks}
+    fitted = len({done.fold.number for done in results})
+    for remark, count in Counter(remark for remark, _ in remarked).items():
+        job.say(remark if count == fitted else f"In {count} of the {fitted} folds: {remark}")
     predictions = pd.concat([result.predictions for result in results], ignore_index=True)
     if not data.has_crosses:
         predictions = predictions.drop(columns=["female", "male"])

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from phenoray.data.dataset import Dataset
+from phenoray.data.table import MOST_LISTED, some
 from phenoray.errors import InputError
 from phenoray.models.interface import Model, State
 from phenoray.models.needs import lacks
@@ -21,6 +22,9 @@ def new_model(
         raise InputError(f"The model '{name}' needs {lacking}.")
     predictable = kind.predictable(data)
     for trait in traits:
+        if trait not in data.traits:
+            choices = some(predictable, MOST_LISTED)
+            raise InputError(f"The trials have no trait '{trait}'. Choose from: {choices}.")
         if trait not in predictable:
             raise InputError(
                 f"The model '{name}' cannot predict '{trait}' from this data. "

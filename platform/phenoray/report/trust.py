@@ -31,12 +31,12 @@ def verdict(trust: Trust, noun: str, *, untested: bool) -> str:
     """The accuracy and the gain for genotypes this new, in three sentences."""
     scores, in_new_seasons = trust.headline(untested=untested)
     who = f"untested {noun}" if untested else f"{noun} known from other trials"
-    if not scores["trials"]:
-        return (
-            f"Unproven: no trial had {FEWEST_TO_RANK} {who} to hold out, so the "
-            "ranking could not be tested. Run `phenoray validate` before you rely on it."
-        )
     label, count = Label.of(trust.trait), int(scores["trials"])
+    if not count:
+        return (
+            f"Unproven: no trial had {FEWEST_TO_RANK} {who} to hold out, so the ranking of "
+            f"{label.words} could not be tested. Run `phenoray validate` before you rely on it."
+        )
     rating = next(text for least, text in VERDICTS.items() if scores["r"] >= least)
     doubt = "" if np.isnan(scores["r_doubt"]) else f" ± {scores['r_doubt']:.2f}"
     decimals, typed = decimals_for(scores["gain"], digits=2), trust.held_out["type"].nunique() > 1

@@ -147,6 +147,8 @@ class Validation:
 
 
 def _verdicts(differences: pd.DataFrame) -> list[str]:
+    """Of the first model against each other. The table has all pairs."""
+    differences = differences[differences["model"].isin(differences["model"].head(1))]
     claims = {"within_environment_r": "ranks better", "rmse": "has the smaller error"}
     sentences = []
     for (model, reference), rows in differences.groupby(["model", "reference"], sort=False):

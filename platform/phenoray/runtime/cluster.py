@@ -106,11 +106,11 @@ def session() -> Iterator[None]:
             connect()
             yield
     except KeyboardInterrupt:
-        _disconnect()
+        disconnect()
         raise
 
 
-def _disconnect() -> None:
+def disconnect() -> None:
     """Now and then a worker misses the end of the embedded Ray, and would stay for ever."""
     workers = []
     if has_own_ray():
@@ -141,7 +141,7 @@ def _start_embedded() -> None:
     # work, and no worker needs a second Python process to set it up.
     with patch.multiple(Node, **dict.fromkeys(UNUSED_HELPERS, DEFAULT)):
         ray.init("local", include_dashboard=False, configure_logging=False, log_to_driver=False)
-    atexit.register(_disconnect)  # it runs before Ray's own
+    atexit.register(disconnect)  # it runs before Ray's own
 
 
 def _send_logs_to_file() -> None:

@@ -104,7 +104,7 @@ class Bistage(Model[BistageSettings]):
         """Every state and flow on every day."""
         genotypes = Genotypes(self.population, records, default_device())
         field, names = pd.factorize(records["environment"])
-        fields, factors = self._fields(environments, tuple(names))
+        fields, factors = self._fields(environments, list(names))
         return Seasons(fields, genotypes.rows, field).curves(
             genotypes.plants(self._weights), factors
         )
@@ -178,12 +178,19 @@ class Bistage(Model[BistageSettings]):
         weights = self.state["weights"]
         return {name: torch.tensor(weights[name], device=default_device()) for name in weights}
 
-    @cachedmethod(attrgetter("_recent_fields"))  # each block of a grid asks for the same
-    def _fields(self, environments: Environments, names: tuple[str, ...]) -> tuple[Fields, Tensor]:
+    def _fields(self, environments: Environments, names: list[str]) -> tuple[Fields, Tensor]:
+        fields, factors = self._fields_on_cpu(environments, tuple(names))
+        return fields.to(default_device()), factors.to(default_device())
+
+    # Each block of a grid asks for the same. What is kept may travel to a node without a GPU.
+    @cachedmethod(attrgetter("_recent_fields"))
+    def _fields_on_cpu(
+        self, environments: Environments, names: tuple[str, ...]
+    ) -> tuple[Fields, Tensor]:
         """A trial that was fitted keeps its own factors. A new one borrows from its site."""
         if environments.weather is None:
             raise InputError("The crop model needs weather for the environments that it predicts.")
-        fields = Fields.of(environments, names, self.population.crop).to(default_device())
+        fields = Fields.of(environments, names, self.population.crop)
         places, new_places = self.state["places"], environments.table.loc[list(names)]
         factors = expected_factors(self.state["field_effects"], places, new_places)
         fitted = places.index.get_indexer(list(names))
@@ -200,7 +207,7 @@ class Bistage(Model[BistageSettings]):
         day: int,
     ) -> pd.DataFrame:
         field, names = pd.factorize(environment)
-        fields, factors = self._fields(environments, tuple(names))
+        fields, factors = self._fields(environments, list(names))
         values = grow_in_pieces(fields, plants, genotype, field, outputs, factors, day)
         return pd.DataFrame(values.T, columns=list(outputs))
 

@@ -24,7 +24,7 @@ INTERACTION_SCALE = 0.3  # of dominance and epistasis, against additive effects
 GENE_BASELINE = 1.5  # most genes start expressed, in most genotypes
 SWITCH_RAMP = 0.02  # selectors start spread over a range of 1
 LATENT_ALLELE_SD = 0.3
-UNMARKED_SD = 0.7
+UNMARKED_SD = 0.7  # of a genotyped line's own effect, against the prior spread of a trenotype
 
 
 @dataclass(frozen=True)

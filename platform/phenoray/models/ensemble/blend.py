@@ -21,8 +21,9 @@ CASES = [
 LEVEL = "level of a new environment"
 FLAT = "no difference"  # a member that ranks nothing, and so shrinks the others
 LEAST_WEIGHT = 0.03  # a member is not worth running for less
-# The few trials that are held out say little about who forecasts best, and equal weights are safe.
-PRIOR_ENVIRONMENTS = 10.0
+# A few held-out trials mislead about who forecasts best. So a shortfall from `ENOUGH_TRIALS` is
+# made up by imagined ones that speak for equal weights.
+ENOUGH_TRIALS, MOST_IMAGINED_TRIALS = 15, 10
 
 
 def cases(behind: pd.DataFrame) -> NDArray[np.intp]:
@@ -62,7 +63,8 @@ def learn_weights(
     missed = levels[level_members].add(departures - held_out["observed"], axis=0)
     by_trial = missed[case >= 2].groupby(trial[case >= 2]).mean().to_numpy()
     equal = np.full(len(level_members), 1 / len(level_members))
-    weights.loc[LEVEL, level_members] = _simplex_weights(by_trial, equal, PRIOR_ENVIRONMENTS)
+    imagined = min(max(ENOUGH_TRIALS - len(by_trial), 1), MOST_IMAGINED_TRIALS)
+    weights.loc[LEVEL, level_members] = _simplex_weights(by_trial, equal, imagined)
     return weights.fillna(0.0)
 
 
