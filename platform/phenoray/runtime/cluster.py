@@ -114,8 +114,9 @@ def disconnect() -> None:
     """Now and then a worker misses the end of the embedded Ray, and would stay for ever."""
     workers = []
     if has_own_ray():
+        node: Any = ray._private.worker._global_node
+        (raylet,) = node.all_processes["raylet"]
         with suppress(psutil.NoSuchProcess):
-            (raylet,) = ray._private.worker._global_node.all_processes["raylet"]
             workers = psutil.Process(raylet.process.pid).children(recursive=True)
     ray.shutdown()
     for worker in workers:
