@@ -47,12 +47,14 @@ class Kernel(FactorAnalytic):
         markers = data.markers
         assert markers is not None
         dosages = filled_dosages(markers.dosage[:, evenly_spaced(markers, self.settings.markers)])
+        names = pd.Index(data.trials["environment"].unique())
+        means = period_means(data.environments, list(names), self.settings.periods)
         for trait in self.traits:
             measured = data.trials[data.trials[trait].notna()]
             for fit in self.state[trait]["types"]:
                 genotypes = self._best_tested(measured[measured["type"] == fit["type"]])
                 fit["process"] = self._fit_process(fit, genotypes, markers.lines, dosages)
-                fit["weather"] = self._fit_weather(fit, data.environments)
+                fit["weather"] = _fit_weather(fit, means[names.get_indexer(fit["places"].index)])
 
     def has_factors(self, fit: State, records: pd.DataFrame) -> NDArray[np.bool_]:
         if not fit["process"]:
@@ -90,18 +92,6 @@ class Kernel(FactorAnalytic):
             scores[part] += alike @ process["coefficients"] @ process["axes_to_scores"]
         return scores
 
-    def _fit_weather(self, fit: State, environments: Environments) -> State:
-        means = period_means(environments, list(fit["places"].index), self.settings.periods)
-        measured = _has_temperatures(means)
-        if not measured.any():
-            return {}
-        scaling = period_scaling(means)
-        # On orthonormal scores, an error in the loadings is the error in the table.
-        mixing = np.linalg.qr(fit["scores"][:-1]).R
-        targets = fit["loadings"][:-1][measured] @ mixing.T
-        slopes = ridge(scaled_periods(means[measured], scaling), targets, one_penalty=True)[1:]
-        return {"scaling": scaling, "slopes": slopes @ np.linalg.pinv(mixing.T, 1e-8)}
-
     def _best_tested(self, trials: pd.DataFrame) -> pd.DataFrame:
         """A row per genotype: those with the most records first, and equals in random order."""
         genotypes = trials.drop_duplicates("genotype").sort_values("genotype")
@@ -135,6 +125,18 @@ class Kernel(FactorAnalytic):
             "coefficients": coefficients(tested, targets, noise_ratios),
             "axes_to_scores": np.linalg.lstsq(targets, departures)[0],
         }
+
+
+def _fit_weather(fit: State, means: Values) -> State:
+    measured = _has_temperatures(means)
+    if not measured.any():
+        return {}
+    scaling = period_scaling(means)
+    # On orthonormal scores, an error in the loadings is the error in the table.
+    mixing = np.linalg.qr(fit["scores"][:-1]).R
+    targets = fit["loadings"][:-1][measured] @ mixing.T
+    slopes = ridge(scaled_periods(means[measured], scaling), targets, one_penalty=True)[1:]
+    return {"scaling": scaling, "slopes": slopes @ np.linalg.pinv(mixing.T, 1e-8)}
 
 
 def _has_temperatures(means: Values) -> NDArray[np.bool_]:
