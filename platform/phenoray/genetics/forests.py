@@ -13,6 +13,7 @@ MOST_LEAVES = 1024
 # A shallow tree finds the same few splits in this many genotypes as in more, and each tree draws
 # its own. As many give a mean SHAP value to a few percent.
 ENOUGH_ROWS = 2000
+MOST_BINNED_ROWS = 200_000  # LightGBM's default
 
 
 class ForestShape(BaseModel):
@@ -45,6 +46,8 @@ def grow_forest(
         "min_data_in_leaf": shape.least_leaf,
         "max_bin": 63,
         "min_data_in_bin": 1,
+        # Finding the bins sorts every column, which on all rows costs as much as the trees.
+        "bin_construct_sample_cnt": min(most_rows, MOST_BINNED_ROWS),
         "seed": seed % 2**31,
         "deterministic": True,
         "force_col_wise": True,
